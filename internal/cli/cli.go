@@ -1,0 +1,125 @@
+// Package cli is the remit command: flags in, one call down, output out.
+// Each command has a file, which registers it.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/report"
+	"github.com/remit/remit/reason"
+)
+
+// Exit codes. Zero is allowed or passed.
+const (
+	exitRefused = 1 // refused or failed
+	exitUsage   = 2 // bad usage or unreadable input
+)
+
+// The headings of "remit help".
+const (
+	groupGuard    = "Guard a server:"
+	groupDelegate = "Delegate:"
+	groupOperate  = "Operate a gate:"
+	groupAudit    = "Test and audit:"
+)
+
+// Main runs the command line and returns its exit code.
+func Main() int {
+	cmd, err := newRoot().ExecuteContextC(context.Background())
+	if err == nil {
+		return 0
+	}
+	if message := err.Error(); message != "" {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", cmd.CommandPath(), report.Lines(strings.ReplaceAll(message, "\n\t", "\n  ")))
+	}
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		return exit.code
+	}
+	if reason.Of(err) != "" {
+		return exitRefused
+	}
+	return exitUsage
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "remit",
+		Short: "A fail-closed gate for delegated agent actions, and the harness that tests one",
+		Long: `remit decides each action that an agent takes for someone else, against the
+original principal, every handoff's scope and the shared budget. It records
+evidence that verifies offline, and it tests that a gate holds.
+
+Exit 0: allowed or passed. 1: refused or failed. 2: bad usage or unreadable input.`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	for _, title := range []string{groupGuard, groupDelegate, groupOperate, groupAudit} {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+	}
+	for _, attach := range registered {
+		attach(root)
+	}
+	return root
+}
+
+var registered []func(root *cobra.Command)
+
+// register adds a top-level command under a heading.
+func register(group string, build func() *cobra.Command) {
+	registered = append(registered, func(root *cobra.Command) {
+		cmd := build()
+		cmd.GroupID = group
+		root.AddCommand(cmd)
+	})
+}
+
+// family returns a command that only holds others, such as "remit log".
+func family(use, short string, members ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:                        use,
+		Short:                      short,
+		SuggestionsMinimumDistance: 2,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return fmt.Errorf("name a command\n\n%s", strings.TrimSpace(cmd.UsageString()))
+			}
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0])
+			}
+			return fmt.Errorf("unknown command %q; see `%s --help`", args[0], cmd.CommandPath())
+		},
+	}
+	cmd.AddCommand(members...)
+	return cmd
+}
+
+// An exitError ends the command with a chosen code. Any other error exits with
+// exitRefused if it carries a reason, and with exitUsage if not.
+type exitError struct {
+	code int
+	err  error // nil when the command has already said why
+}
+
+func (e *exitError) Error() string {
+	if e.err == nil {
+		return ""
+	}
+	return e.err.Error()
+}
+
+func (e *exitError) Unwrap() error { return e.err }
+
+// errFailed exits with exitRefused after a result that speaks for itself.
+var errFailed = &exitError{code: exitRefused}
+
+// failed marks err as a finding about readable input, rather than bad usage.
+func failed(err error) error { return &exitError{code: exitRefused, err: err} }

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+)
+
+// A format is the value of --format.
+type format string
+
+const (
+	formatText format = "text"
+	formatJSON format = "json"
+)
+
+// formatFlag adds --format to a command that prints results.
+func formatFlag(cmd *cobra.Command) *format {
+	f := formatText
+	cmd.Flags().Var(&f, "format", "output format: text or json")
+	return &f
+}
+
+func (f *format) String() string { return string(*f) }
+func (f *format) Type() string   { return "FORMAT" }
+
+func (f *format) Set(value string) error {
+	if *f = format(value); *f != formatText && *f != formatJSON {
+		return errors.New("use text or json")
+	}
+	return nil
+}
+
+// print writes result as JSON, or has text write it for a person.
+func (f *format) print(cmd *cobra.Command, result any, text func(io.Writer) error) error {
+	if *f == formatJSON {
+		return writeJSON(cmd.OutOrStdout(), result, jsontext.WithIndent("  "))
+	}
+	return text(cmd.OutOrStdout())
+}
+
+// writeJSON writes v and a line break: on one line, unless options say otherwise.
+func writeJSON(w io.Writer, v any, options ...json.Options) error {
+	data, err := json.Marshal(v, json.Deterministic(true), json.JoinOptions(options...))
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(append(data, '\n'))
+	return err
+}
+
+// logger writes warnings and progress to stderr. It quotes untrusted values.
+func logger(cmd *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+}
+
+// untilSignal is the context of a command that has something to shut down.
+func untilSignal(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}
