@@ -1,0 +1,18 @@
+package limit
+
+const (
+	// HeaderBytes is the size of an HTTP request's headers, including a presentation.
+	HeaderBytes = 1 << 20
+	// RequestsInFlight is how many requests of one MCP session may await an answer.
+	RequestsInFlight = 4096
+	// ProxySessions is how many MCP sessions one listener keeps.
+	ProxySessions = 4096
+	// ServerProcesses is how many copies of a stdio server one listener runs, one per session.
+	ServerProcesses = 64
+	// ListingPages is how many pages of a server's tool list remit reads.
+	ListingPages = 1000
+	// ListedTools is how many tools of one server remit keeps.
+	ListedTools = 10000
+	// ServerStderrBytes is how much of a server's stderr is passed on each second.
+	ServerStderrBytes = 256 << 10
+)
