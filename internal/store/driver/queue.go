@@ -1,0 +1,124 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/remit/remit/internal/limit"
+)
+
+// maxBatch bounds the transactions that commit together.
+const maxBatch = 256
+
+var (
+	errQueueFull = fmt.Errorf("%w: %d transactions are already waiting", ErrUnavailable, limit.StoreQueue)
+	errQueueSlow = fmt.Errorf("%w: the transaction's turn did not come within %v", ErrUnavailable, limit.StoreQueueWait)
+)
+
+// Job is a transaction whose caller is waiting.
+type Job struct {
+	Txn
+	// taken is set once: by a worker, which then owes the caller an answer, or
+	// by the caller giving up, after which the transaction never runs.
+	taken atomic.Bool
+	err   error
+	done  chan struct{}
+}
+
+// Finish answers the jobs' callers: with err if their commit failed, and
+// otherwise each with the result of its own rule.
+func Finish(jobs []*Job, err error) {
+	for _, job := range jobs {
+		if err != nil {
+			job.err = err
+		}
+		close(job.done)
+	}
+}
+
+// Queue gathers waiting transactions into batches, so that they share a commit.
+type Queue struct {
+	waiting chan *Job
+	closed  chan struct{}
+	close   sync.Once
+	workers sync.WaitGroup
+}
+
+// NewQueue starts workers that pass batches to commit, which must see that
+// every job is finished within a bounded time.
+func NewQueue(workers int, commit func([]*Job)) *Queue {
+	q := &Queue{waiting: make(chan *Job, limit.StoreQueue), closed: make(chan struct{})}
+	for range workers {
+		q.workers.Go(func() {
+			for {
+				select {
+				case <-q.closed:
+					return
+				case first := <-q.waiting:
+					if batch := q.gather(first); len(batch) > 0 {
+						commit(batch)
+					}
+				}
+			}
+		})
+	}
+	return q
+}
+
+func (q *Queue) gather(first *Job) (batch []*Job) {
+	// Callers that are ready to run get the chance to join this commit.
+	runtime.Gosched()
+	for job := first; ; {
+		if job.taken.CompareAndSwap(false, true) {
+			batch = append(batch, job)
+		}
+		if len(batch) == maxBatch {
+			return batch
+		}
+		select {
+		case job = <-q.waiting:
+		default:
+			return batch
+		}
+	}
+}
+
+// Do runs a transaction. If ctx ends first, the transaction is either withdrawn
+// before it starts or awaited, so an error from ctx means that nothing was written.
+func (q *Queue) Do(ctx context.Context, txn Txn) error {
+	job := &Job{Txn: txn, done: make(chan struct{})}
+	select {
+	case q.waiting <- job:
+	default:
+		return errQueueFull
+	}
+	patience := time.NewTimer(limit.StoreQueueWait)
+	defer patience.Stop()
+
+	var withdrawal error
+	select {
+	case <-job.done:
+		return job.err
+	case <-ctx.Done():
+		withdrawal = ctx.Err()
+	case <-patience.C:
+		withdrawal = errQueueSlow
+	case <-q.closed:
+		withdrawal = ErrClosed
+	}
+	if job.taken.CompareAndSwap(false, true) {
+		return withdrawal
+	}
+	<-job.done
+	return job.err
+}
+
+// Close refuses the transactions that wait, and returns when the workers have stopped.
+func (q *Queue) Close() {
+	q.close.Do(func() { close(q.closed) })
+	q.workers.Wait()
+}

@@ -1,0 +1,190 @@
+// Package sqlite is the store's driver for a file, which several processes on
+// one machine may share. It also defines the backup format: such a file.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/remit/remit/internal/limit"
+	"github.com/remit/remit/internal/store/driver"
+)
+
+const (
+	// The writer waits for locks by itself, in whileBusy.
+	writerOptions = "mode=rw&_pragma=busy_timeout(0)"
+	writerPragmas = `PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY;
+		PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 67108864`
+	readerOptions = "mode=rw&_pragma=busy_timeout(3000)&_pragma=query_only(1)"
+	maxReaders    = 4
+	// openWait allows for another process's migration.
+	openWait = 2 * limit.StoreLockWait
+)
+
+// Store is an open SQLite file.
+type Store struct {
+	path    string
+	file    fs.FileInfo
+	steps   []string
+	clock   func() time.Time
+	readers *sql.DB
+	writer  *writer
+	queue   *driver.Queue
+}
+
+// Open opens a file, and creates or migrates it if need be. A nil clock is the system's.
+func Open(ctx context.Context, path string, clock func() time.Time) (*Store, error) {
+	return open(ctx, path, clock, migrations)
+}
+
+func open(ctx context.Context, path string, clock func() time.Time, steps []string) (*Store, error) {
+	if clock == nil {
+		clock = time.Now
+	}
+	s := &Store{steps: steps, clock: clock}
+	if err := s.connect(ctx, path); err != nil {
+		_ = s.Close()
+		return nil, fmt.Errorf("opening the store %s: %w", path, explain(err))
+	}
+	s.queue = driver.NewQueue(1, s.commit)
+	return s, nil
+}
+
+func (s *Store) connect(ctx context.Context, path string) (err error) {
+	if s.path, err = filepath.Abs(path); err != nil {
+		return err
+	}
+	if s.file, err = create(s.path); err != nil {
+		return err
+	}
+	if s.writer, err = newWriter(ctx, s.path); err != nil {
+		return err
+	}
+	err = whileBusy(ctx, openWait, func() error {
+		if _, err := s.writer.conn.ExecContext(ctx, writerPragmas); err != nil {
+			return err
+		}
+		return s.migrate(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	if s.readers, err = sql.Open("sqlite", uri(s.path, readerOptions)); err != nil {
+		return err
+	}
+	s.readers.SetMaxOpenConns(maxReaders)
+	s.readers.SetMaxIdleConns(maxReaders)
+	return nil
+}
+
+// creating keeps a file from being locked while create has it open: closing any
+// descriptor of a file drops all of the process's POSIX locks on it.
+var creating sync.Mutex
+
+// create makes the file if it is absent, for its owner only. SQLite gives its
+// own companion files the same mode.
+func create(path string) (fs.FileInfo, error) {
+	creating.Lock()
+	defer creating.Unlock()
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return statFile(path)
+}
+
+func statFile(path string) (fs.FileInfo, error) {
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a file")
+	}
+	return info, err
+}
+
+// uri names an absolute path to SQLite, whatever characters it holds.
+func uri(path, options string) string {
+	path = "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")
+	return (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String()
+}
+
+// Close implements [driver.Driver].
+func (s *Store) Close() (err error) {
+	if s.queue != nil {
+		s.queue.Close()
+	}
+	if s.readers != nil {
+		err = s.readers.Close()
+	}
+	if s.writer != nil {
+		err = errors.Join(err, s.writer.close())
+	}
+	return err
+}
+
+// checkFile fails if the open file no longer has its name. Other processes
+// would be writing revocations elsewhere.
+func (s *Store) checkFile() error {
+	if info, err := os.Stat(s.path); err != nil || !os.SameFile(info, s.file) {
+		return fmt.Errorf("%w: %s was removed or replaced while in use; restart the gate", driver.ErrUnavailable, s.path)
+	}
+	return nil
+}
+
+// whileBusy repeats attempt while another process holds the lock. SQLite's own
+// handler backs off to long sleeps, and so starves beside a busy process.
+func whileBusy(ctx context.Context, patience time.Duration, attempt func() error) error {
+	deadline := time.Now().Add(patience)
+	for {
+		err := attempt()
+		if code(err) != sqlite3.SQLITE_BUSY || time.Now().After(deadline) {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		time.Sleep(rand.N(2 * time.Millisecond))
+	}
+}
+
+// code returns SQLite's primary result code for err, or zero.
+func code(err error) int {
+	if cause, ok := errors.AsType[*sqlite.Error](err); ok {
+		return cause.Code() & 0xff
+	}
+	return 0
+}
+
+// explain words the failures that an operator can mend.
+func explain(err error) error {
+	switch code(err) {
+	case sqlite3.SQLITE_BUSY:
+		return driver.Unavailable(fmt.Errorf("another process keeps it locked: %w", err))
+	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR:
+		return driver.Unavailable(fmt.Errorf("its disk is full or failing: %w", err))
+	case sqlite3.SQLITE_NOTADB:
+		return errForeign
+	}
+	return err
+}
+
+// unavailable reports any failure of the database on an open store.
+func unavailable(err error) error { return driver.Unavailable(explain(err)) }

@@ -1,0 +1,139 @@
+// Package store keeps the gate's state and its log, in memory, SQLite or PostgreSQL.
+//
+// State is typed rows: JSON values in named tables. A transaction declares its
+// keys first, so the store can lock and read them in one round trip, the rule
+// runs on a snapshot with no I/O, and waiting transactions commit together:
+//
+//	var budgets = store.Table[int]("budget")
+//
+//	row := budgets.Key(digest)
+//	err := s.Update(ctx, store.Access{Write: []store.Key{row.Key}}, func(tx *store.Tx) error {
+//		used, _ := row.Get(tx)
+//		row.Put(tx, used+1, expiry)
+//		tx.Append(entry)
+//		return nil
+//	})
+//
+// An entry commits with its transaction, and [Store.Sequence] later gives it a
+// place in an RFC 6962 Merkle tree.
+package store
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/remit/remit/internal/store/driver"
+	"github.com/remit/remit/internal/store/memory"
+	"github.com/remit/remit/internal/store/sqlite"
+)
+
+var (
+	// ErrUnavailable is wrapped by failures of the infrastructure: a store that
+	// is locked, full, down, overloaded or closed.
+	ErrUnavailable = driver.ErrUnavailable
+	// ErrUncertain is wrapped, beside ErrUnavailable, when a commit failed in a
+	// way that leaves its fate unknown. After any other error nothing was written.
+	ErrUncertain = driver.ErrUncertain
+	// ErrNewerSchema is wrapped when a later version of remit has migrated the store.
+	ErrNewerSchema = driver.ErrNewerSchema
+	// ErrNotEmpty is wrapped when a restore would overwrite something.
+	ErrNotEmpty = driver.ErrNotEmpty
+)
+
+// Options adjusts a store. The zero value suits production.
+type Options struct {
+	// Clock replaces the system's clock, or for PostgreSQL the database's.
+	Clock func() time.Time
+	// Log is told when pruning is suspended and when it resumes.
+	Log *slog.Logger
+}
+
+// Store is an open store. It is safe for concurrent use.
+type Store struct {
+	driver driver.Driver
+	kind   string
+	id     string
+	log    *slog.Logger
+	// suspension is the outcome of this process's last pruning, if it has had one.
+	suspension atomic.Pointer[string]
+}
+
+// Open opens the store at a location, and creates or migrates it if need be.
+// A location is "memory", a postgres:// or postgresql:// URL, or the path of a SQLite file.
+func Open(ctx context.Context, location string, options Options) (*Store, error) {
+	s := &Store{log: options.Log}
+	if s.log == nil {
+		s.log = slog.New(slog.DiscardHandler)
+	}
+	var err error
+	if s.kind, s.driver, err = openDriver(ctx, location, options.Clock); err != nil {
+		return nil, err
+	}
+	status, err := s.driver.Status(ctx)
+	if err != nil {
+		return nil, errors.Join(err, s.driver.Close())
+	}
+	s.id = status.ID
+	return s, nil
+}
+
+func openDriver(ctx context.Context, location string, clock func() time.Time) (kind string, d driver.Driver, err error) {
+	switch {
+	case location == "memory":
+		return "memory", memory.New(clock), nil
+	case location == "" || strings.Contains(location, "://"):
+		// The location is not repeated: it may hold a password.
+		return "", nil, errors.New(`a store is "memory", a postgres:// URL or the path of a SQLite file`)
+	default:
+		d, err = sqlite.Open(ctx, location, clock)
+		return "sqlite", d, err
+	}
+}
+
+// Close waits for commits in progress, and refuses all later use.
+func (s *Store) Close() error { return s.driver.Close() }
+
+// Ping reports whether the store can be read, and has a schema that this version knows.
+func (s *Store) Ping(ctx context.Context) error {
+	_, err := s.driver.Status(ctx)
+	return err
+}
+
+// Durable reports whether the store outlives the process.
+func (s *Store) Durable() bool {
+	_, durable := s.driver.(driver.Durable)
+	return durable
+}
+
+// ID returns a random name that was made with the store. Backups carry it.
+func (s *Store) ID() string { return s.id }
+
+// pageSize is how many items a stream reads at once.
+const pageSize = 512
+
+// stream yields the items of successive pages until one is empty. No database
+// resource is held between pages, so the consumer may use the store.
+func stream[T any](next func() ([]T, error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for {
+			page, err := next()
+			if err != nil {
+				yield(*new(T), err)
+				return
+			}
+			if len(page) == 0 {
+				return
+			}
+			for _, item := range page {
+				if !yield(item, nil) {
+					return
+				}
+			}
+		}
+	}
+}
