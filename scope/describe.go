@@ -1,0 +1,124 @@
+package scope
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/callargs"
+	"github.com/remit/remit/internal/quote"
+)
+
+// Describe returns one line for people on the arguments that tool may take, or
+// "" if s does not grant it. Its wording is not stable.
+//
+//	record in ["R-210","R-212"], text any, head? 1..200
+func (s Scope) Describe(tool string) string {
+	t := s.find(tool)
+	if t == nil {
+		return ""
+	}
+	if len(t.named) == 0 {
+		return "any arguments"
+	}
+	var required, optional []string
+	for _, a := range t.named {
+		if rule := quote.Printable(a.constraint.String()); a.optional {
+			optional = append(optional, quote.Name(a.name)+"? "+rule)
+		} else {
+			required = append(required, quote.Name(a.name)+" "+rule)
+		}
+	}
+	if t.open {
+		optional = append(optional, "any others")
+	}
+	return strings.Join(slices.Concat(required, optional), ", ")
+}
+
+// Constrained returns the part of args that explains a decision and is fit to
+// keep: a JSON object of the arguments that have a constraint other than a
+// wildcard, with URLs stripped of user information, query and fragment. The
+// call need not be allowed. Arguments that Allows can't read give {}.
+func (s Scope) Constrained(tool string, args []byte) []byte {
+	t := s.find(tool)
+	canonical, err := callargs.Canonical(tool, args)
+	if t == nil || err != nil {
+		return []byte("{}")
+	}
+	var kept []string
+	for name, v := range value(canonical).members() {
+		i, named := t.index(name)
+		if !named {
+			continue
+		}
+		if _, free := t.named[i].constraint.(wildcard); !free {
+			kept = append(kept, string(stringValue(name)+":"+t.named[i].redact(v)))
+		}
+	}
+	return []byte("{" + strings.Join(kept, ",") + "}")
+}
+
+// redact strips every URL in v. Where the constraint expects a URL, every string counts as one.
+func (a argument) redact(v value) value {
+	expectsURL := strings.Contains(string(a.text), `"constraint_type":"url_containment"`)
+	if !expectsURL && !strings.Contains(string(v), "://") {
+		return v
+	}
+	var out strings.Builder
+	for {
+		start := strings.IndexByte(string(v), '"')
+		if start < 0 {
+			return value(out.String()) + v
+		}
+		end := start + 1
+		for ; v[end] != '"'; end++ {
+			if v[end] == '\\' {
+				end++
+			}
+		}
+		text, _ := v[start : end+1].asString()
+		isName := strings.HasPrefix(string(v[end+1:]), ":") // two names must not become one
+		if !isName && (expectsURL || strings.Contains(text, "://")) {
+			text = withoutSecrets(text)
+		}
+		out.WriteString(string(v[:start] + stringValue(text)))
+		v = v[end+1:]
+	}
+}
+
+func (a argument) brief() string { return quote.Short(a.constraint.String()) }
+
+// mismatch says how v fails the constraint. Messages are logged, so it shows
+// no more of v than Constrained would.
+func (a argument) mismatch(v value) string {
+	shown := quote.Short(string(a.redact(v)))
+	switch c := a.constraint.(type) {
+	case notOneOf:
+		return shown + " is excluded"
+	case containment:
+		if name, ok := v.asString(); ok {
+			if _, err := c.space.locate(name); err != nil {
+				return shown + " is not " + a.brief() + ": " + err.Error()
+			}
+		}
+	}
+	return shown + " is not " + a.brief()
+}
+
+// widening says how child fails to narrow a. Where the draft refuses the pair
+// of types outright, it also says what to write.
+func (a argument) widening(child argument) string {
+	fault := child.brief() + " does not narrow the parent's " + a.brief()
+	_, childIsAll := child.constraint.(allOf)
+	_, childIsAny := child.constraint.(anyOf)
+	switch a.constraint.(type) {
+	case allOf:
+		if !childIsAll {
+			return fault + `; only another "all" narrows an "all"`
+		}
+	case anyOf:
+		if !childIsAny {
+			return fault + `; only another "any" narrows an "any"`
+		}
+	}
+	return fault
+}

@@ -1,0 +1,103 @@
+package scope
+
+import (
+	"slices"
+	"strings"
+)
+
+// containment is path_containment or url_containment: a string that names root
+// or something below it.
+type containment struct {
+	space *namespace
+	root  string // as space.locate returns it
+}
+
+// A namespace is a way of naming things in a tree.
+type namespace struct {
+	// locate returns the one spelling of a name, with no slash at its end. It
+	// refuses a name that two readers might resolve differently.
+	locate func(name string) (string, error)
+}
+
+var (
+	paths = &namespace{locatePath}
+	urls  = &namespace{locateURL}
+)
+
+// stepsPerLocatedByte reflects that locating a name takes several passes over it.
+const stepsPerLocatedByte = 4
+
+func (c containment) allows(v value, w *work) bool {
+	if !w.spend(stepsPerLocatedByte * len(v)) {
+		return false
+	}
+	name, ok := v.asString()
+	if !ok {
+		return false
+	}
+	location, err := c.space.locate(name)
+	return err == nil && c.holds(location)
+}
+
+func (c containment) holds(location string) bool {
+	rest, ok := strings.CutPrefix(location, c.root)
+	return ok && (rest == "" || rest[0] == '/')
+}
+
+func (c containment) covers(child constraint, w *work) bool {
+	if other, ok := child.(containment); ok {
+		return other.space == c.space && w.spend(len(c.root)) && c.holds(other.root)
+	}
+	return coversByParts(c, child, w)
+}
+
+func (c containment) String() string {
+	if c.root == "" || strings.HasSuffix(c.root, ":") || strings.HasSuffix(c.root, "://") {
+		return "under " + string(stringValue(c.root+"/"))
+	}
+	return "under " + string(stringValue(c.root))
+}
+
+// each is an array whose every element satisfies a constraint.
+type each struct{ element constraint }
+
+func (c each) allows(v value, w *work) bool {
+	if !v.isArray() {
+		return false
+	}
+	for element := range v.elements() {
+		if !w.spend(len(element)) || !c.element.allows(element, w) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c each) covers(child constraint, w *work) bool {
+	switch child := child.(type) {
+	case each:
+		return w.covers(c.element, child.element)
+	case subset:
+		return every(child.allowed, func(v value) bool { return w.allows(c.element, v) })
+	}
+	return coversByParts(c, child, w)
+}
+
+func (c each) String() string { return "a list with each " + c.element.String() }
+
+// coversByParts is the rule that every extension has for a core child: list the
+// values that it allows, or take its clauses one at a time.
+func coversByParts(parent, child constraint, w *work) bool {
+	covered := func(clause constraint) bool { return w.covers(parent, clause) }
+	switch child := child.(type) {
+	case exact:
+		return w.allows(parent, child.value)
+	case oneOf:
+		return every(child.values, func(v value) bool { return w.allows(parent, v) })
+	case anyOf:
+		return every(child.clauses, covered)
+	case allOf:
+		return slices.ContainsFunc(child.clauses, covered)
+	}
+	return false
+}

@@ -1,0 +1,217 @@
+package scope
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/canon"
+	"github.com/remit/remit/internal/limit"
+	"github.com/remit/remit/internal/quote"
+	"github.com/remit/remit/reason"
+)
+
+var errTooDeep = fmt.Errorf("constraints are nested deeper than %d levels", limit.ConstraintDepth)
+
+// Parse reads the draft's tools object. It refuses a constraint of an unknown
+// type or with an unknown member, since skipping either would lift a restriction.
+func Parse(tools []byte) (Scope, error) {
+	canonical, err := canon.Canonical(tools)
+	if err != nil {
+		return Scope{}, reason.RequestMalformed.Errorf("tools: %s", quote.Short(err.Error()))
+	}
+	s := Scope{text: value(canonical)}
+	if !s.text.isObject() {
+		return Scope{}, reason.RequestMalformed.Errorf("tools must be an object")
+	}
+	for name, arguments := range s.text.members() {
+		t, err := parseTool(name, arguments)
+		if err != nil {
+			why := reason.RequestMalformed
+			if errors.Is(err, errTooDeep) {
+				why = reason.LimitExceeded
+			}
+			return Scope{}, why.Errorf("%s: %v", quote.Name(name), err)
+		}
+		s.tools = append(s.tools, t)
+	}
+	slices.SortFunc(s.tools, func(a, b *tool) int { return cmp.Compare(a.name, b.name) })
+	return s, nil
+}
+
+func parseTool(name string, arguments value) (*tool, error) {
+	if !arguments.isObject() {
+		return nil, errors.New("its arguments must be an object")
+	}
+	t := &tool{name: name, open: arguments == "{}"}
+	for name, text := range arguments.members() {
+		if name == "*" {
+			if text != `{"constraint_type":"wildcard"}` {
+				return nil, errors.New(`"*" must be a wildcard with no other member`)
+			}
+			t.open = true
+			continue
+		}
+		a, err := parseArgument(name, text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", quote.Name(name), err)
+		}
+		t.named = append(t.named, a)
+	}
+	slices.SortFunc(t.named, func(a, b argument) int { return cmp.Compare(a.name, b.name) })
+	if t.open {
+		for _, a := range t.named {
+			t.folded = append(t.folded, fold(a.name))
+		}
+		slices.Sort(t.folded)
+	}
+	return t, nil
+}
+
+func parseArgument(name string, text value) (argument, error) {
+	f := fieldsOf(text)
+	optional := f.flag("optional", false)
+	c, err := f.constraint(1)
+	return argument{name: name, text: text, constraint: c, optional: optional}, err
+}
+
+// fields hands out the members of one constraint, each once, and keeps the first fault.
+type fields struct {
+	unread map[string]value
+	err    error
+}
+
+func fieldsOf(text value) *fields {
+	if !text.isObject() {
+		return &fields{err: errors.New("a constraint must be an object")}
+	}
+	return &fields{unread: maps.Collect(text.members())}
+}
+
+func (f *fields) fail(err error) { f.err = cmp.Or(f.err, err) }
+
+func (f *fields) require(holds bool, name, want string) bool {
+	if !holds {
+		f.fail(fmt.Errorf("%s must be %s", name, want))
+	}
+	return holds
+}
+
+// take returns a member, or "" if it is absent.
+func (f *fields) take(name string) value {
+	v := f.unread[name]
+	delete(f.unread, name)
+	return v
+}
+
+func (f *fields) constraint(depth int) (constraint, error) {
+	if depth > limit.ConstraintDepth {
+		return nil, errTooDeep
+	}
+	kind, ok := f.take("constraint_type").asString()
+	f.require(ok, "constraint_type", "a string")
+	c := f.ofKind(kind, depth)
+	if len(f.unread) > 0 {
+		f.fail(fmt.Errorf("%s takes no member %s here", quote.Name(kind), quote.String(slices.Sorted(maps.Keys(f.unread))[0])))
+	}
+	return c, f.err
+}
+
+func (f *fields) ofKind(kind string, depth int) constraint {
+	switch kind {
+	case "wildcard":
+		return wildcard{}
+	case "exact":
+		v := f.take("value")
+		f.require(v != "" && !v.isArray() && !v.isObject(), "value", "a string, number, boolean or null")
+		return exact{v}
+	case "one_of":
+		values := f.set("values")
+		f.require(len(values) > 0, "values", "an array that is not empty")
+		return oneOf{values}
+	case "not_one_of":
+		return notOneOf{f.set("excluded")}
+	case "contains":
+		return contains{f.set("required")}
+	case "subset":
+		return subset{f.set("allowed")}
+	case "range":
+		c := interval{f.bound("min", math.Inf(-1)), f.bound("max", math.Inf(1))}
+		f.require(c.min.at <= c.max.at, "min", "no greater than max")
+		return c
+	case "all":
+		return allOf{f.clauses(depth)}
+	case "any":
+		return anyOf{f.clauses(depth)}
+	case "each":
+		return each{f.nested(f.take("constraint"), depth)}
+	case "path_containment":
+		return f.containment(paths)
+	case "url_containment":
+		f.require(!strings.ContainsAny(string(f.unread["root"]), "?#"), "root", "a URL with no query or fragment")
+		return f.containment(urls)
+	}
+	f.fail(fmt.Errorf("constraint_type %s is unknown", quote.String(kind)))
+	return nil
+}
+
+func (f *fields) flag(name string, absent bool) bool {
+	v := f.take(name)
+	if v == "" {
+		return absent
+	}
+	b, ok := v.asBool()
+	f.require(ok, name, "true or false")
+	return b
+}
+
+func (f *fields) set(name string) set {
+	v := f.take(name)
+	if !f.require(v.isArray(), name, "an array") {
+		return nil
+	}
+	return newSet(v)
+}
+
+// bound leaves the inclusive flag of an absent bound unread, which refuses it.
+func (f *fields) bound(name string, absent float64) bound {
+	v := f.take(name)
+	if v == "" {
+		return bound{at: absent}
+	}
+	at, ok := v.asNumber()
+	f.require(ok, name, "a number")
+	return bound{at: at, exclusive: !f.flag(name+"_inclusive", true)}
+}
+
+func (f *fields) clauses(depth int) []constraint {
+	v := f.take("constraints")
+	if !f.require(v.isArray() && v != "[]", "constraints", "an array that is not empty") {
+		return nil
+	}
+	var clauses []constraint
+	for text := range v.elements() {
+		clauses = append(clauses, f.nested(text, depth))
+	}
+	return clauses
+}
+
+func (f *fields) nested(text value, depth int) constraint {
+	c, err := fieldsOf(text).constraint(depth + 1)
+	f.fail(err)
+	return c
+}
+
+func (f *fields) containment(space *namespace) constraint {
+	name, ok := f.take("root").asString()
+	f.require(ok, "root", "a string")
+	root, err := space.locate(name)
+	if err != nil {
+		f.fail(fmt.Errorf("root %s is refused: %w", quote.String(name), err))
+	}
+	return containment{space, root}
+}

@@ -1,0 +1,31 @@
+package scope
+
+import "github.com/remit/remit/internal/limit"
+
+// work meters one check. Matching clauses against clauses, or against the
+// elements of an array, is quadratic, and a token's holder chooses both sides.
+//
+// Once the allowance is spent every comparison fails. No constraint negates
+// another, so that can only turn an answer into a refusal.
+type work struct{ spent, allowed int }
+
+// stepsPerComparison is what a comparison costs before it reads a byte.
+const stepsPerComparison = 16
+
+func workFor(inputBytes int) *work {
+	return &work{allowed: limit.ScopeSteps + limit.ScopeStepsPerByte*inputBytes}
+}
+
+// spend charges for one comparison that reads so many bytes, and reports whether it may count.
+func (w *work) spend(bytes int) bool {
+	w.spent += stepsPerComparison + bytes
+	return !w.exhausted()
+}
+
+func (w *work) exhausted() bool { return w.spent > w.allowed }
+
+// allows reports whether v satisfies c.
+func (w *work) allows(c constraint, v value) bool { return w.spend(0) && c.allows(v, w) }
+
+// covers reports whether child provably allows nothing that parent refuses.
+func (w *work) covers(parent, child constraint) bool { return w.spend(0) && parent.covers(child, w) }
