@@ -1,0 +1,98 @@
+package trust
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/remit/remit/internal/limit"
+)
+
+var errTooLarge = fmt.Errorf("larger than %d bytes", limit.TrustBatchBytes)
+
+// An Input is a named stream of JSON values: one a line, or indented.
+type Input struct {
+	Name string
+	io.Reader
+}
+
+// A Position says where a value begins.
+type Position struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+
+// Wrap puts the position before an error.
+func (p Position) Wrap(err error) error { return fmt.Errorf("%s: %w", p, err) }
+
+// A Value is the exact bytes of one JSON value in an Input.
+type Value struct {
+	Position
+	Data []byte
+}
+
+// Values yields one value at a time, in memory bounded by limit.TrustBatchBytes.
+// It only finds where values end, so that one with a duplicate member can be
+// refused alone. Broken syntax hides where the next begins, and ends the stream.
+func (in Input) Values() iter.Seq2[Value, error] {
+	return func(yield func(Value, error) bool) {
+		// Windows shells write a byte order mark, and some write UTF-16.
+		text := transform.NewReader(in.Reader, unicode.BOMOverride(transform.Nop))
+		source := &lineCounter{source: bufio.NewReader(text)}
+		decoder := jsontext.NewDecoder(source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+		for {
+			source.allowed = limit.TrustBatchBytes + 1
+			data, err := decoder.ReadValue()
+			ahead := decoder.UnreadBuffer()
+			if err != nil {
+				ahead = bytes.TrimLeft(ahead, " \t\r\n")
+			}
+			at := Position{File: in.Name, Line: 1 + source.lines - countLines(ahead) - countLines(data)}
+			switch {
+			case errors.Is(err, io.EOF):
+				return
+			case errors.Is(err, errTooLarge):
+				err = errTooLarge
+			case errors.Is(err, io.ErrUnexpectedEOF):
+				err = errors.New("the input ends inside this JSON value")
+			}
+			if err != nil {
+				yield(Value{Position: at}, at.Wrap(err))
+				return
+			}
+			if !yield(Value{at, bytes.Clone(data)}, nil) {
+				return
+			}
+		}
+	}
+}
+
+func countLines(data []byte) int { return bytes.Count(data, []byte{'\n'}) }
+
+// A lineCounter counts the lines that it passes on, and stops at an allowance of bytes.
+type lineCounter struct {
+	source  io.Reader
+	lines   int
+	allowed int
+}
+
+func (c *lineCounter) Read(p []byte) (int, error) {
+	if c.allowed <= 0 {
+		return 0, errTooLarge
+	}
+	// Short reads keep the decoder's look-ahead, which is recounted for each value, small.
+	const chunk = 4096
+	n, err := c.source.Read(p[:min(len(p), chunk)])
+	c.lines += countLines(p[:n])
+	c.allowed -= n
+	return n, err
+}
