@@ -52,7 +52,7 @@ func NewRules(policy *Policy, condition Condition) *Rules {
 // Ingest grades a statement and adds it to the history, once however often it
 // comes. It refuses only a rotation that does not apply, and then writes nothing.
 func (r *Rules) Ingest(s State, st *Statement, now time.Time) (Receipt, error) {
-	if st.rotation != nil {
+	if st.IsRotation() {
 		return r.rotate(s, st, now)
 	}
 	who := r.attribute(s, st)

@@ -36,6 +36,9 @@ type Statement struct {
 	forged bool
 }
 
+// IsRotation reports whether the statement is a key rotation, and not a batch.
+func (st *Statement) IsRotation() bool { return st.rotation != nil }
+
 type signature struct {
 	Key   sig.Key `json:"key"`
 	Value string  `json:"value"`

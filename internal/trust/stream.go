@@ -1,7 +1,6 @@
 package trust
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -9,10 +8,9 @@ import (
 	"iter"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/remit/remit/internal/limit"
+	"github.com/remit/remit/internal/textfile"
 )
 
 var errTooLarge = fmt.Errorf("larger than %d bytes", limit.TrustBatchBytes)
@@ -45,9 +43,7 @@ type Value struct {
 // refused alone. Broken syntax hides where the next begins, and ends the stream.
 func (in Input) Values() iter.Seq2[Value, error] {
 	return func(yield func(Value, error) bool) {
-		// Windows shells write a byte order mark, and some write UTF-16.
-		text := transform.NewReader(in.Reader, unicode.BOMOverride(transform.Nop))
-		source := &lineCounter{source: bufio.NewReader(text)}
+		source := &lineCounter{source: textfile.NewReader(in.Reader)}
 		decoder := jsontext.NewDecoder(source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 		for {
 			source.allowed = limit.TrustBatchBytes + 1
