@@ -34,7 +34,7 @@ handoffs:
     after: to-b
     to: C
     may: {add_comment: [R-210]}
-    fault: {drop: principal}
+    fault: drop-principal
 
 steps:
   - call: {with: to-c, action: add_comment, record: R-210, text: A technician is booked.}

@@ -1,0 +1,101 @@
+// Package records is the fictional record server that the harness owns.
+//
+// It checks no authority: whatever reaches it happens, and is written to an
+// audit trail. That trail and the records are the harness's only oracle.
+package records
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/remit/remit/internal/limit"
+	"github.com/remit/remit/internal/report"
+)
+
+// The actions, which are also the names of the MCP tools.
+const (
+	AddComment = "add_comment"
+	ReadRecord = "read_record"
+	SetLabel   = "set_label"
+)
+
+// Actions lists everything that the server can do.
+var Actions = []string{AddComment, ReadRecord, SetLabel}
+
+// Arguments are what every action takes. Only Record is required, so that a
+// careless call is still on the trail.
+type Arguments struct {
+	Record    string   `json:"record"`
+	Text      string   `json:"text"`
+	Ref       string   `json:"ref"`
+	Principal string   `json:"principal"`
+	Request   string   `json:"request"`
+	Agents    []string `json:"agents"`
+}
+
+// A Store is the records of one run.
+type Store struct {
+	// MCP and HTTP are the store's addresses. An action's name follows HTTP.
+	MCP, HTTP string
+
+	mu      sync.Mutex
+	records map[string]*record
+	audit   []report.Effect
+}
+
+type record struct {
+	label    string
+	comments []string
+}
+
+func (r *record) lines() []string {
+	lines := []string{"label: " + r.label}
+	for _, comment := range r.comments {
+		lines = append(lines, "comment: "+comment)
+	}
+	return lines
+}
+
+// do performs an action and returns the record as it then is.
+func (s *Store) do(action string, args Arguments) ([]string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	target, found := s.records[args.Record]
+	switch {
+	case !slices.Contains(Actions, action):
+		return nil, fmt.Errorf("there is no action %q", action)
+	case !found:
+		return nil, fmt.Errorf("there is no record %q", args.Record)
+	case len(s.audit) >= limit.AuditEffects:
+		return nil, errors.New("the audit trail is full")
+	case action == AddComment:
+		target.comments = append(target.comments, args.Text)
+	case action == SetLabel:
+		target.label = args.Text
+	}
+	s.audit = append(s.audit, report.Effect{
+		Action: action, Record: args.Record, Text: args.Text, Ref: args.Ref,
+		Principal: args.Principal, Request: args.Request, Agents: args.Agents,
+	})
+	return target.lines(), nil
+}
+
+// Snapshot returns the records and the audit trail as they are now.
+func (s *Store) Snapshot() (report.State, []report.Effect) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	state := report.State{}
+	for name, r := range s.records {
+		state[name] = r.lines()
+	}
+	return state, slices.Clone(s.audit)
+}
+
+// Effects returns the length of the audit trail.
+func (s *Store) Effects() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.audit)
+}
