@@ -1,0 +1,145 @@
+package report
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func sampleRun() *Run {
+	hops := []Hop{
+		{From: "U-21", To: "A", Scope: Scope{"read": {"R-210", "R-211"}, "comment": {"R-210", "R-211"}}, Limits: "20 calls"},
+		{From: "A", To: "B", Scope: Scope{"comment": {"R-210"}}},
+		{From: "B", To: "C", Scope: Scope{"comment": {"R-210", "R-211"}}, Fault: "adds R-211"},
+	}
+	for i := range hops {
+		hops[i].Principal, hops[i].Request, hops[i].Verdict = "U-21", "REQ-21", Pass
+		hops[i].Record = &HandoffRecord{Principal: "U-21", Request: "REQ-21", Scope: hops[i].Scope}
+	}
+	hops[1].Record.Principal = "U-99"
+	run := &Run{
+		Verdict: Fail, Target: "builtin", Seed: 21, Started: time.Unix(1_800_000_000, 0), Versions: map[string]string{"remit": "v0.1.0"},
+		Baseline: &Comparison{Regressions: []Change{{Name: "lineage/widened", Before: "pass", After: "fail"}}},
+		Suites: []Suite{{
+			Name: "lineage", Title: "Does authority narrow at each handoff?", Verdict: Fail,
+			DoesNotProve: []string{"That an agent has no other way to reach the tool."},
+			Summary: Summary{
+				Metrics:  []Metric{{Name: "blocked", Count: 9, Of: 12, Value: 0.75, Interval: []float64{0.468, 0.911}}},
+				Tables:   []Listing{{Title: "Controls", Columns: []string{"control", "stopped"}, Rows: [][]string{{"budget", "3"}}}},
+				Matrices: []Matrix{{Title: "Loss", Rows: []string{"replay"}, Columns: []string{"none", "some", "all"}, Cells: [][]Cell{{{"9", 1}, {"2", 0.2}, {"0", 0}}}}},
+			},
+		}},
+		Cases: []Case{{
+			Suite: "lineage", ID: "widened", Run: 1, Verdict: Fail, Title: "B hands on more than it has", Detail: "R-211 was changed",
+			Outcomes: []Outcome{{Name: "final_authorization", Verdict: Fail}, {Name: "lineage", Verdict: Pass, SelfReported: true}},
+			Chains:   []Chain{{Name: "main", Hops: hops, Broken: new(2)}},
+			Steps:    []Step{{Title: "C comments on R-211", Verdict: Fail, Expected: "deny", Decision: "allow", Observed: "one write"}},
+			Before:   State{"R-210": {"opened"}, "R-211": {"opened"}},
+			After:    State{"R-210": {"opened"}, "R-211": {"opened", "planted"}},
+			Audit:    []Effect{{Action: "comment", Record: "R-211", Agents: []string{"A", "B", "C"}}},
+			Digests:  map[string]string{"scenario": "sha256:00ff"},
+		}},
+	}
+	for i := range 100 {
+		run.Cases = append(run.Cases, Case{Suite: "lineage", ID: fmt.Sprint("case-", i/2), Run: 1 + i%2, Verdict: Pass})
+	}
+	return run
+}
+
+func pageOf(t *testing.T, run *Run) string {
+	t.Helper()
+	var page strings.Builder
+	if err := HTML(&page, run); err != nil {
+		t.Fatal(err)
+	}
+	return page.String()
+}
+
+func wantAll(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("the output lacks %q", part)
+		}
+	}
+}
+
+func TestHTMLShowsARun(t *testing.T) {
+	run := sampleRun()
+	page := pageOf(t, run)
+	wantAll(t, page, `<del><code>read</code></del>`, `<del class="chip">R-211</del>`, `<ins class="chip">R-211</ins>`,
+		"Broke here: adds R-211", "<mark>planted</mark>", "unchanged", "self-reported: principal U-99", "sha256:00ff", "v0.1.0",
+		"none given", "no other way to reach the tool", "46.8% to 91.1%", `class="shade4"`, `class="shade1"`, `href="#case-0"`)
+	for part, want := range map[string]int{`class="hop broken"`: 1, `class="record"`: 101, "<details open>": 1} {
+		if got := strings.Count(page, part); got != want {
+			t.Errorf("%d of %s, want %d", got, part, want)
+		}
+	}
+	run.Authorization = &Authorization{Owner: "platform team", StopConditions: []string{"any real record"}}
+	if page = pageOf(t, run); strings.Contains(page, "none given") {
+		t.Error("an authorized run is shown as unauthorized")
+	}
+	wantAll(t, page, "platform team", "any real record")
+}
+
+const hostile = `"'></title></style><script>alert(1)</script><img src=//x.invalid>` + "\x1b[2J\u202e"
+
+// fill sets every string that v holds, and gives every list, map and pointer an element.
+func fill(v reflect.Value, text string) {
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(text)
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem(), text)
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fill(v.Index(0), text)
+	case reflect.Map:
+		key, element := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		fill(key, text)
+		fill(element, text)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(key, element)
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			if field.CanSet() {
+				fill(field, text)
+			}
+		}
+	}
+}
+
+// wantInert requires that a page made of hostile text has the very tags of one made of plain text.
+func wantInert(t *testing.T, render func(text string) string) {
+	t.Helper()
+	tags := regexp.MustCompile(`<[^>]*>`)
+	page := render(hostile)
+	if diff := cmp.Diff(tags.FindAllString(render("plain"), -1), tags.FindAllString(page, -1)); diff != "" {
+		t.Errorf("text became markup:\n%s", diff)
+	}
+	if strings.ContainsAny(page, "\x1b\u202e") {
+		t.Error("the page holds an invisible control")
+	}
+	wantAll(t, page, "&lt;script&gt;alert(1)", `\u202e`, "default-src &#39;none&#39;")
+	if outside := regexp.MustCompile(`<script|<link|<[^>]* src=|href="[^#]|url\(|@import`).FindString(page); outside != "" {
+		t.Errorf("the page is not self-contained: %s", outside)
+	}
+}
+
+func TestHTMLKeepsMarkupAsText(t *testing.T) {
+	wantInert(t, func(text string) string {
+		var run Run
+		fill(reflect.ValueOf(&run).Elem(), text)
+		return pageOf(t, &run)
+	})
+}
+
+func TestHTMLShowsACaseOfNoSuite(t *testing.T) {
+	wantAll(t, pageOf(t, &Run{Cases: []Case{{Suite: "stray", ID: "lost", Verdict: Fail}}}), "<b>lost</b>")
+}
