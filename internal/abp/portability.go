@@ -1,0 +1,172 @@
+package abp
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/abp/wire"
+)
+
+// Section 14 names the classes that a portable artifact must not hold, and
+// leaves the lists to implementations. Names are compared without case or punctuation.
+var (
+	forbiddenNames = strings.Fields(`
+		secret secrets credential credentials passwd passphrase token bearer authorization
+		grant grants grantid livegrant
+		tenant orgid organizationid accountid
+		endpoint endpoints rawendpoint baseurl hostname connectionstring databaseurl dsn
+		primarykey databaseid dbid rowid
+		engine engineid backendid providerid modelid`)
+	forbiddenEndings = strings.Fields(`
+		password apikey accesskey secretkey privatekey signingkey clientsecret
+		accesstoken refreshtoken bearertoken authtoken apitoken sessiontoken tenantid endpointurl`)
+)
+
+// Scan refuses a value that holds, at any depth, a forbidden member name or a
+// string shaped like a secret or an endpoint. Passing proves no more than that.
+func Scan(v any) error { return walk(v, portableName, portableText) }
+
+// scanArtifact scans all of an artifact but its signatures' bytes, which always look like keys.
+// The bodies of authored extensions have been judged by a schema, and only their names are scanned.
+func scanArtifact(artifact wire.Object, authored []string) error {
+	if err := Scan(wire.Without(artifact, "extensions", "signatures")); err != nil {
+		return err
+	}
+	for region, namespace := range declaredExtensions(artifact) {
+		body, checkText := wire.Get[any](artifact, "extensions", region, namespace), portableText
+		if region == critical && slices.Contains(authored, namespace) {
+			checkText = nil
+		}
+		if err := walk(body, portableName, checkText); err != nil {
+			return wire.Under(wire.Inside(err, region, namespace), "extensions")
+		}
+	}
+	for i, signature := range Signatures(artifact) {
+		if err := Scan(signature.KeyID); err != nil {
+			return wire.Under(err, "signatures", i, "signed_attributes", "key_id")
+		}
+	}
+	return nil
+}
+
+// walk shows each member name to checkName and, if checkText is not nil, every
+// string and name to that, with the name of the member that holds it.
+func walk(v any, checkName func(name string) error, checkText func(holder, text string) error) error {
+	var visit func(holder string, v any) error
+	visit = func(holder string, v any) error {
+		if text, ok := v.(string); ok && checkText != nil {
+			return checkText(holder, text)
+		}
+		for i, item := range wire.Get[wire.Array](v) {
+			if err := visit(holder, item); err != nil {
+				return wire.Inside(err, i)
+			}
+		}
+		members, _ := v.(wire.Object)
+		for _, name := range wire.Names(members) {
+			if err := visit("", name); err != nil {
+				return err // the name may itself be the secret, so it stays out of the path
+			}
+			if err := checkName(name); err != nil {
+				return wire.Inside(err, name)
+			}
+			if err := visit(name, members[name]); err != nil {
+				return wire.Inside(err, name)
+			}
+		}
+		return nil
+	}
+	return visit("", v)
+}
+
+// normalName makes apiKey, API-KEY and api_key one name.
+func normalName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r < 0x80 && !strings.ContainsRune(lower+digits, r) {
+			return -1
+		}
+		return r
+	}, strings.ToLower(name))
+}
+
+func portableName(name string) error {
+	normal := normalName(name)
+	if slices.Contains(forbiddenNames, normal) ||
+		slices.ContainsFunc(forbiddenEndings, func(ending string) bool { return strings.HasSuffix(normal, ending) }) {
+		return wire.ForbiddenPortableValue.At().Hintf("a member of this name belongs in the host's configuration, not in a portable artifact")
+	}
+	return nil
+}
+
+const (
+	lower     = "abcdefghijklmnopqrstuvwxyz"
+	upper     = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	digits    = "0123456789"
+	hexDigits = digits + "abcdefABCDEF"
+)
+
+var (
+	uuid        = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
+	compactJWS  = regexp.MustCompile(`^(Bearer )?eyJ[\w-]+\.[\w-]*\.[\w.-]*$`)
+	fingerprint = regexp.MustCompile(`^[[:xdigit:]]{2}(:[[:xdigit:]]{2}){15,}$`)
+)
+
+func portableText(holder, text string) error {
+	const gitCommit = 40
+	var shape string
+	switch {
+	case uuid.MatchString(text), holder == "version" && len(text) == gitCommit && only(text, hexDigits):
+		return nil
+	case strings.Contains(text, "-----BEGIN"):
+		shape = "a PEM block"
+	case hasNetworkAuthority(text):
+		shape = "a network address"
+	case compactJWS.MatchString(text):
+		shape = "a signed token"
+	case fingerprint.MatchString(text) || isKeyMaterial(text):
+		shape = "key material"
+	default:
+		return nil
+	}
+	return wire.ForbiddenPortableValue.At().Hintf("a string here looks like %s; use a logical name, and let the host resolve it", shape)
+}
+
+func only(text, alphabet string) bool { return strings.Trim(text, alphabet) == "" }
+
+// isKeyMaterial matches long runs of hex or base64, but not long_names_made_of_words.
+func isKeyMaterial(text string) bool {
+	const shortKey, fullKey = 32, 43 // 16 bytes as hex; 32 bytes as base64
+	body := strings.TrimSuffix(strings.TrimSuffix(text, "="), "=")
+	padded := body != text && len(text)%4 == 0
+	switch {
+	case len(text) < 24 || !only(body, lower+upper+digits+"+/-_"):
+		return false
+	case padded:
+		return true
+	case len(text) < shortKey:
+		return false
+	}
+	hasLower, hasUpper := strings.ContainsAny(text, lower), strings.ContainsAny(text, upper)
+	worded := strings.ContainsAny(text, "/-_") && hasLower != hasUpper
+	return only(text, hexDigits) || hasLower && hasUpper && strings.ContainsAny(text, digits) || len(text) >= fullKey && !worded
+}
+
+// hasNetworkAuthority finds scheme://host anywhere, or //host at the start, in linear time.
+func hasNetworkAuthority(text string) bool {
+	startsAuthority := func(rest string) bool { return rest != "" && !strings.Contains("/?# \t\n\v\f\r", rest[:1]) }
+	if rest, ok := strings.CutPrefix(text, "//"); ok && startsAuthority(rest) {
+		return true
+	}
+	for {
+		before, after, found := strings.Cut(text, "://")
+		if !found {
+			return false
+		}
+		scheme := before[len(strings.TrimRight(before, lower+upper+digits+"+.-")):]
+		if strings.ContainsAny(scheme, lower+upper) && startsAuthority(after) {
+			return true
+		}
+		text = after
+	}
+}

@@ -1,0 +1,121 @@
+package abp
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/remit/remit/internal/abp/wire"
+)
+
+// An extension's criticality, which is also the region of an artifact that declares it.
+const (
+	critical = "critical"
+	optional = "optional"
+)
+
+// A Registration is what a registry says of one extension.
+type Registration struct {
+	Owner        string
+	Criticality  string // critical or optional
+	State        string // reserved, active, deprecated or retired
+	SchemaDigest string // empty if no schema is pinned
+	A2AURI       string
+}
+
+// A Registry holds registrations by namespace.
+type Registry map[string]Registration
+
+// The namespaces of the federation profile.
+const (
+	federationNamespace    = "io.github.baselabs/federation"
+	oldFederationNamespace = "com.example/federation"
+)
+
+// The entries below are those of the Agent Blueprint Protocol's registry, by BaseLabs (Apache-2.0).
+const (
+	protocolOwner    = "Agent Blueprint Protocol"
+	federationSchema = "sha-256:NgfEJT8JXJqRMpQS5TVBQDrk97-PzUtbgnRgWc8Dki0"
+	exampleURI       = "https://example.com/extensions/"
+)
+
+// Shipped is the registry of protocol 1.0.
+var Shipped = Registry{
+	federationNamespace:    {protocolOwner, critical, "active", federationSchema, "https://baselabs.github.io/agent_blueprint_protocol/extensions/federation"},
+	oldFederationNamespace: {protocolOwner, critical, "deprecated", federationSchema, exampleURI + "federation"},
+}
+
+// candidate is the registry of 1.0.0-rc.1, which also had five examples.
+var candidate = func() Registry {
+	registry := Registry{
+		"com.example.commerce/graph":                 {"ExampleCommerce", critical, "active", "", exampleURI + "commerce-graph"},
+		"com.example.commerce/classification-labels": {"ExampleCommerce", optional, "active", "", exampleURI + "commerce-classification-labels"},
+		"com.example.commerce/rubric-assertion":      {"ExampleCommerce", optional, "active", "", exampleURI + "commerce-rubric-assertion"},
+		"com.example.platform/estate":                {"ExamplePlatform", optional, "deprecated", "", exampleURI + "platform-estate"},
+		"com.example.platform/estate-contract": {
+			"ExamplePlatform", critical, "active", "sha-256:s_ToZWwxrhhd4vVxAyUh2Q6Gddston4tBSLHTLvCQAw", exampleURI + "platform-estate-contract",
+		},
+	}
+	maps.Copy(registry, Shipped)
+	return registry
+}()
+
+// ReleasedRegistry returns the registry with the given digest, or nil.
+func ReleasedRegistry(digest string) Registry {
+	for _, registry := range []Registry{Shipped, candidate} {
+		if registry.Digest() == digest {
+			return registry
+		}
+	}
+	return nil
+}
+
+// Digest identifies the registry.
+func (r Registry) Digest() string {
+	entries := wire.Object{}
+	for namespace, e := range r {
+		entry := wire.Object{
+			"owner": e.Owner, "criticality": e.Criticality, "state": e.State,
+			"a2a_uri": e.A2AURI, "promoted_at_revision": nil, "schema_digest": nil,
+		}
+		if e.SchemaDigest != "" {
+			entry["schema_digest"] = e.SchemaDigest
+		}
+		entries[namespace] = entry
+	}
+	return wire.ExtensionRegistry.Digest(entries)
+}
+
+// With returns the registry with a host's entry. Of an entry that is already
+// there, a host may change only the state.
+func (r Registry) With(namespace string, entry Registration) (Registry, error) {
+	if shipped, ok := r[namespace]; ok {
+		shipped.State = entry.State
+		entry = shipped
+	}
+	if enum(critical, optional).validate(entry.Criticality) != nil {
+		return nil, wire.InvalidType.At("registry").Hintf("an extension is critical or optional")
+	}
+	if enum("reserved", "active", "deprecated", "retired").validate(entry.State) != nil {
+		return nil, wire.InvalidType.At("registry").Hintf("an extension's state is reserved, active, deprecated or retired")
+	}
+	extended := maps.Clone(r)
+	extended[namespace] = entry
+	return extended, nil
+}
+
+const labelPattern = "[a-z]([a-z0-9-]*[a-z0-9])?"
+
+var isMetaKey = profile(labelPattern + `(\.` + labelPattern + ")+/[a-z0-9]([a-z0-9._-]*[a-z0-9])?")
+
+// CheckRegistrable applies the rules of section 8 for a new namespace, which
+// keep it usable as an MCP _meta key.
+func CheckRegistrable(namespace string) error {
+	if !isMetaKey(namespace) {
+		return wire.ExtensionNamespaceInvalid.At("registry")
+	}
+	prefix, _, _ := strings.Cut(namespace, "/")
+	if second := strings.Split(prefix, ".")[1]; second == "mcp" || second == "modelcontextprotocol" {
+		return wire.ExtensionNamespaceInvalid.At("registry").Hintf("MCP reserves this prefix")
+	}
+	return nil
+}
