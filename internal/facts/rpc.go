@@ -68,6 +68,8 @@ func (s *Source) observe(slot uint64, now time.Time) time.Duration {
 	return now.Sub(s.slotSince)
 }
 
+const requestID = 1
+
 type reply struct {
 	ID    int `json:"id"`
 	Error *struct {
@@ -86,22 +88,26 @@ type reply struct {
 
 // read calls getMultipleAccounts, and returns one account for each address.
 func (s *Source) read(ctx context.Context, addresses []payment.Address, minSlot uint64) ([]account, uint64, error) {
-	const id = 1
 	body, err := s.post(ctx, map[string]any{
-		"jsonrpc": "2.0", "id": id, "method": "getMultipleAccounts",
+		"jsonrpc": "2.0", "id": requestID, "method": "getMultipleAccounts",
 		"params": []any{addresses, map[string]any{"encoding": "base64", "commitment": "confirmed", "minContextSlot": minSlot}},
 	})
 	if err != nil {
 		return nil, 0, err
 	}
+	return decode(body, len(addresses))
+}
+
+// decode reads the reply to a request for n accounts.
+func decode(body []byte, n int) ([]account, uint64, error) {
 	var r reply
 	switch err := json.Unmarshal(body, &r); {
 	case err == nil && r.Error != nil:
 		return nil, 0, fmt.Errorf("answered with JSON-RPC error %d", r.Error.Code)
-	case err != nil || r.ID != id || r.Result.Context.Slot == 0 || len(r.Result.Value) != len(addresses):
+	case err != nil || r.ID != requestID || r.Result.Context.Slot == 0 || len(r.Result.Value) != n:
 		return nil, 0, errMalformed
 	}
-	accounts := make([]account, len(addresses))
+	accounts := make([]account, n)
 	for i, value := range r.Result.Value {
 		if value == nil {
 			continue
