@@ -154,7 +154,7 @@ func TestSelfPaymentInAnySpelling(t *testing.T) {
 		"U-21": reason.SelfPayment, "u-21": reason.SelfPayment, "Ｕ-21": reason.SelfPayment,
 		wallet: reason.SelfPayment, wallet[2:]: reason.SelfPayment, "eip155:8453:" + wallet: reason.SelfPayment,
 		"0X52908400098527886E0F7030069857D2E4169EE7": reason.SelfPayment,
-		"U-21 ": reason.PaymentInvalid, "U-\u200b21": reason.PaymentInvalid, "U-21\ufe0f": reason.PaymentInvalid,
+		"U-21\u00a0": reason.PaymentInvalid, "U-\u200b21": reason.PaymentInvalid, "U-21\ufe0f": reason.PaymentInvalid,
 		"U-22": "", wallet[:41] + "8": "",
 	} {
 		s := spending(Limits{PerDay: new(Amount(10))})

@@ -107,6 +107,7 @@ func TestExtract(t *testing.T) {
 	for old, changes := range map[string][]string{
 		"250": {`-1`, `"NaN"`, `1e400`, `18446744073709551616`, `"1,000"`, `1.5`, `1.0`, `1e2`, `0`, `-0`, `"007"`, `"+7"`, `" 7"`,
 			`"0x10"`, `"1_0"`, `""`, `null`, `true`, `[7]`, `"٧"`, `1, "cents": 9`, `1, "Cents": 9`, `1, "centſ": 9`},
+		`"shop"`:              {`"shop "`, `" shop"`},
 		`"p-1"`:               {`""`, `null`, `"p-1", "paymentId": "p-2"`, `"` + strings.Repeat("p", 257) + `"`},
 		`{"account": "shop"}`: {`"shop"`, `{}`, `null`},
 		payArgs:               {``, `[]`, `{`},

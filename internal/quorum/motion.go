@@ -88,7 +88,7 @@ func Propose(draft Motion, now time.Time, lifetime time.Duration) (Motion, error
 	return draft, draft.Validate()
 }
 
-// ParseMotion reads and validates a motion file.
+// ParseMotion reads and validates the UTF-8 text of a motion file.
 func ParseMotion(data []byte) (Motion, error) {
 	var m Motion
 	if err := canon.Unmarshal(data, &m); err != nil {
