@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -81,15 +80,24 @@ func parseArgument(name string, text value) (argument, error) {
 
 // fields hands out the members of one constraint, each once, and keeps the first fault.
 type fields struct {
-	unread map[string]value
+	unread []member
 	err    error
+}
+
+type member struct {
+	name  string
+	value value
 }
 
 func fieldsOf(text value) *fields {
 	if !text.isObject() {
 		return &fields{err: errors.New("a constraint must be an object")}
 	}
-	return &fields{unread: maps.Collect(text.members())}
+	f := &fields{unread: make([]member, 0, 3)}
+	for name, v := range text.members() {
+		f.unread = append(f.unread, member{name, v})
+	}
+	return f
 }
 
 func (f *fields) fail(err error) { f.err = cmp.Or(f.err, err) }
@@ -103,9 +111,13 @@ func (f *fields) require(holds bool, name, want string) bool {
 
 // take returns a member, or "" if it is absent.
 func (f *fields) take(name string) value {
-	v := f.unread[name]
-	delete(f.unread, name)
-	return v
+	for i, m := range f.unread {
+		if m.name == name {
+			f.unread = slices.Delete(f.unread, i, i+1)
+			return m.value
+		}
+	}
+	return ""
 }
 
 func (f *fields) constraint(depth int) (constraint, error) {
@@ -116,7 +128,7 @@ func (f *fields) constraint(depth int) (constraint, error) {
 	f.require(ok, "constraint_type", "a string")
 	c := f.ofKind(kind, depth)
 	if len(f.unread) > 0 {
-		f.fail(fmt.Errorf("%s takes no member %s here", quote.Name(kind), quote.String(slices.Sorted(maps.Keys(f.unread))[0])))
+		f.fail(fmt.Errorf("%s takes no member %s here", quote.Name(kind), quote.String(f.unread[0].name)))
 	}
 	return c, f.err
 }
@@ -152,7 +164,6 @@ func (f *fields) ofKind(kind string, depth int) constraint {
 	case "path_containment":
 		return f.containment(paths)
 	case "url_containment":
-		f.require(!strings.ContainsAny(string(f.unread["root"]), "?#"), "root", "a URL with no query or fragment")
 		return f.containment(urls)
 	}
 	f.fail(fmt.Errorf("constraint_type %s is unknown", quote.String(kind)))
@@ -209,6 +220,7 @@ func (f *fields) nested(text value, depth int) constraint {
 func (f *fields) containment(space *namespace) constraint {
 	name, ok := f.take("root").asString()
 	f.require(ok, "root", "a string")
+	f.require(space != urls || !strings.ContainsAny(name, "?#"), "root", "a URL with no query or fragment")
 	root, err := space.locate(name)
 	if err != nil {
 		f.fail(fmt.Errorf("root %s is refused: %w", quote.String(name), err))

@@ -1,6 +1,7 @@
 package token
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -35,107 +36,110 @@ type profile struct {
 	budget                                 Budget
 }
 
-func (p *profile) names() map[string]*string {
-	return map[string]*string{"principal": &p.principal, "request": &p.request, "agent": &p.agent, "correlation": &p.correlation}
-}
+// The claim on the wire. Raw values tell an absent member from a null.
+type (
+	profileClaim struct {
+		Principal   jsontext.Value `json:"principal"`
+		Request     jsontext.Value `json:"request"`
+		Agent       jsontext.Value `json:"agent"`
+		Correlation jsontext.Value `json:"correlation"`
+		Budget      jsontext.Value `json:"budget"`
+	}
+	budgetClaim struct {
+		Calls jsontext.Value `json:"calls"`
+		Spend jsontext.Value `json:"spend"`
+	}
+)
 
 // encode returns the claim, or nil if it would be empty.
 func (p profile) encode() (jsontext.Value, error) {
-	claim, budget := map[string]any{}, map[string]any{}
-	for member, name := range p.names() {
-		if *name != "" {
-			claim[member] = *name
-		}
+	type budget struct {
+		Calls *int64            `json:"calls,omitzero"`
+		Spend map[string]string `json:"spend,omitzero"`
 	}
-	if p.budget.Calls != nil {
-		budget["calls"] = *p.budget.Calls
-	}
-	if p.budget.Spend != nil {
-		budget["spend"] = p.budget.Spend
-	}
-	if len(budget) > 0 {
-		claim["budget"] = budget
-	}
-	if len(claim) == 0 {
+	claim, err := json.Marshal(struct {
+		Principal   string `json:"principal,omitzero"`
+		Request     string `json:"request,omitzero"`
+		Agent       string `json:"agent,omitzero"`
+		Correlation string `json:"correlation,omitzero"`
+		Budget      budget `json:"budget,omitzero"`
+	}{p.principal, p.request, p.agent, p.correlation, budget(p.budget)})
+	if string(claim) == "{}" {
 		return nil, nil
 	}
-	return json.Marshal(claim)
+	return claim, err
 }
 
-// decodeProfile refuses a member that it doesn't know, which may be a restriction.
-func decodeProfile(claim jsontext.Value) (p profile, err error) {
-	if claim == nil {
-		return p, nil
+func decodeProfile(text jsontext.Value) (p profile, err error) {
+	var claim profileClaim
+	if err := readObject("remit", text, &claim, reason.ChainInvalid); err != nil {
+		return p, err
 	}
-	names := p.names()
-	err = eachMember("remit", claim, func(member string, value jsontext.Value) (err error) {
-		switch name := names[member]; {
-		case member == "budget":
-			p.budget, err = decodeBudget(value)
-			return err
-		case name == nil:
-			return fmt.Errorf("remit has an unknown member %s", quote.String(member))
-		case !readString(value, name):
-			return fmt.Errorf("remit.%s must be a string", member)
-		default:
-			return checkName(member, *name)
-		}
-	})
-	return p, err
+	p.budget, err = decodeBudget(claim.Budget)
+	return p, cmp.Or(
+		readName("remit.principal", claim.Principal, &p.principal),
+		readName("remit.request", claim.Request, &p.request),
+		readName("remit.agent", claim.Agent, &p.agent),
+		readName("remit.correlation", claim.Correlation, &p.correlation),
+		err,
+	)
 }
 
-func decodeBudget(claim jsontext.Value) (b Budget, err error) {
-	err = eachMember("remit.budget", claim, func(kind string, value jsontext.Value) (err error) {
-		switch kind {
-		case "calls":
-			calls, err := strconv.ParseUint(string(value), 10, 64)
-			if err != nil || calls > mostCalls {
-				return errors.New("the budget of calls must be a whole number from 0 to 2^53-1")
-			}
-			b.Calls = new(int64(calls))
-			return nil
-		case "spend":
-			b.Spend, err = decodeSpend(value)
-			return err
+func decodeBudget(text jsontext.Value) (b Budget, err error) {
+	var claim budgetClaim
+	if err := readObject("remit.budget", text, &claim, reason.BudgetUnsupported); err != nil {
+		return b, err
+	}
+	if claim.Calls != nil {
+		calls, err := strconv.ParseUint(string(claim.Calls), 10, 64)
+		if err != nil || calls > mostCalls {
+			return b, errors.New("the budget of calls must be a whole number from 0 to 2^53-1")
 		}
-		return reason.BudgetUnsupported.Errorf("a budget of %s can't be enforced; the kinds are calls and spend", quote.String(kind))
-	})
-	return b, err
+		b.Calls = new(int64(calls))
+	}
+	if err := readObject("remit.budget.spend", claim.Spend, &b.Spend, reason.ChainInvalid); err != nil {
+		return b, err
+	}
+	for _, asset := range slices.Sorted(maps.Keys(b.Spend)) {
+		if asset == "" || !isAmount(b.Spend[asset]) {
+			return b, fmt.Errorf("the budget of %s must name an asset, and be a string of digits below 2^64 with no leading zero", quote.Name(asset))
+		}
+		if err := checkName("an asset", asset); err != nil {
+			return b, err
+		}
+	}
+	return b, nil
 }
 
-func decodeSpend(claim jsontext.Value) (map[string]string, error) {
-	spend := map[string]string{}
-	return spend, eachMember("remit.budget.spend", claim, func(asset string, value jsontext.Value) error {
-		var amount string
-		if asset == "" {
-			return errors.New("the budget names an empty asset")
-		}
-		if !readString(value, &amount) || !isAmount(amount) {
-			return fmt.Errorf("the budget of %s must be a string of digits below 2^64, with no leading zero", quote.Name(asset))
-		}
-		spend[asset] = amount
-		return checkName("an asset", asset)
-	})
+// readObject decodes an optional object. A member that it doesn't know may be a
+// restriction, so it refuses that, for the reason given.
+func readObject(claim string, text jsontext.Value, into any, unknown reason.Reason) error {
+	if text == nil {
+		return nil
+	}
+	if text.Kind() != '{' {
+		return fmt.Errorf("%s must be an object", claim)
+	}
+	err := json.Unmarshal(text, into, json.RejectUnknownMembers(true))
+	if fault, ok := errors.AsType[*json.SemanticError](err); ok && errors.Is(err, json.ErrUnknownName) {
+		return unknown.Errorf("%s has %s, which this version can't enforce", claim, quote.String(fault.JSONPointer.LastToken()))
+	} else if err != nil {
+		return fmt.Errorf("in %s, %w", claim, jsonFault(err))
+	}
+	return nil
+}
+
+// readName decodes an optional name.
+func readName(claim string, text jsontext.Value, into *string) error {
+	if text != nil && !readString(text, into) {
+		return fmt.Errorf("%s must be a string", claim)
+	}
+	return checkName(claim, *into)
 }
 
 func isAmount(text string) bool {
 	amount, err := strconv.ParseUint(text, 10, 64)
 	return err == nil && strconv.FormatUint(amount, 10) == text
-}
-
-// eachMember visits an object's members in order of name, so that a token with
-// two faults always gets the same refusal.
-func eachMember(claim string, object jsontext.Value, visit func(string, jsontext.Value) error) error {
-	var members map[string]jsontext.Value
-	if object.Kind() != '{' || json.Unmarshal(object, &members) != nil {
-		return fmt.Errorf("%s must be an object", claim)
-	}
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		if err := visit(name, members[name]); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // contains refuses a descendant's budget that claims more than b, the budget at hop.

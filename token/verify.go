@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/ed25519"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/remit/remit/internal/jws"
@@ -34,8 +35,9 @@ type Trust struct {
 //
 // The zero Verifier is ready, and safe for concurrent use. It must not be copied.
 type Verifier struct {
-	known cache
-	sizes sizes // zero means defaultSizes
+	known     cache
+	soundKeys sync.Map // the anchors' keys that have signed a root and passed sig.CheckKey
+	sizes     sizes    // zero means defaultSizes
 }
 
 // Verify checks a whole presentation: the chain, the proof, and that the call is
@@ -79,7 +81,7 @@ func (v *Verifier) Chain(tokens []string, anchors []Anchor, now time.Time) (Chai
 	}
 	known := len(chain)
 	if known == 0 {
-		root, err := verifyRoot(tokens[0], anchors)
+		root, err := v.root(tokens[0], anchors)
 		if err != nil {
 			return nil, err
 		}
@@ -98,13 +100,13 @@ func (v *Verifier) Chain(tokens []string, anchors []Anchor, now time.Time) (Chai
 	return chain, nil
 }
 
-// verifyRoot tries each anchor's key, because the claim that names the issuer
+// root tries each anchor's key, because the claim that names the issuer
 // may not be read until a signature has verified.
-func verifyRoot(compact string, anchors []Anchor) (*Token, error) {
+func (v *Verifier) root(compact string, anchors []Anchor) (*Token, error) {
 	var signer sig.Key
 	root, err := readRoot(compact, func(message jws.Message) error {
 		for _, anchor := range anchors {
-			if message.SignedBy(anchor.Key) && sig.CheckKey(anchor.Key) == nil {
+			if message.SignedBy(anchor.Key) && v.isSound(sig.Key(anchor.Key)) {
 				signer = sig.Key(anchor.Key)
 				return nil
 			}
@@ -118,6 +120,17 @@ func verifyRoot(compact string, anchors []Anchor) (*Token, error) {
 		return nil, atHop(0, "", errUntrusted())
 	}
 	return root, nil
+}
+
+func (v *Verifier) isSound(key sig.Key) bool {
+	if _, checked := v.soundKeys.Load(key); checked {
+		return true
+	}
+	if sig.CheckKey(key[:]) != nil {
+		return false
+	}
+	v.soundKeys.Store(key, nil)
+	return true
 }
 
 // errUntrusted is the same for an unknown key as for a known key under another

@@ -168,7 +168,7 @@ func (p *payload) audience() ([]string, error) {
 
 // readString decodes a string, and unlike json.Unmarshal refuses a null.
 func readString(value jsontext.Value, into *string) bool {
-	text, err := jsontext.AppendUnquote(nil, value)
+	text, err := jsontext.AppendUnquote(make([]byte, 0, 64), value)
 	*into = string(text)
 	return err == nil
 }
