@@ -23,12 +23,14 @@ import (
 	"errors"
 	"iter"
 	"log/slog"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/remit/remit/internal/store/driver"
 	"github.com/remit/remit/internal/store/memory"
+	"github.com/remit/remit/internal/store/postgres"
 	"github.com/remit/remit/internal/store/sqlite"
 )
 
@@ -82,11 +84,18 @@ func Open(ctx context.Context, location string, options Options) (*Store, error)
 	return s, nil
 }
 
+// notAPath matches what was meant for some server. As the name of a new file it
+// would give each replica a store of its own.
+var notAPath = regexp.MustCompile(`(?i)^\s*$|://|^\s*postgres(ql)?:|(^|\s)(host|dbname|password)=`)
+
 func openDriver(ctx context.Context, location string, clock func() time.Time) (kind string, d driver.Driver, err error) {
 	switch {
 	case location == "memory":
 		return "memory", memory.New(clock), nil
-	case location == "" || strings.Contains(location, "://"):
+	case strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://"):
+		d, err = postgres.Open(ctx, location, clock)
+		return "postgres", d, err
+	case notAPath.MatchString(location):
 		// The location is not repeated: it may hold a password.
 		return "", nil, errors.New(`a store is "memory", a postgres:// URL or the path of a SQLite file`)
 	default:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,7 @@ type Job struct {
 	// taken is set once: by a worker, which then owes the caller an answer, or
 	// by the caller giving up, after which the transaction never runs.
 	taken atomic.Bool
+	due   time.Time
 	err   error
 	done  chan struct{}
 }
@@ -40,9 +42,23 @@ func Finish(jobs []*Job, err error) {
 	}
 }
 
+// RefuseOverdue finishes the jobs that have waited too long for their turn, and returns the others.
+func RefuseOverdue(jobs []*Job) []*Job {
+	now := time.Now()
+	return slices.DeleteFunc(jobs, func(job *Job) bool {
+		overdue := now.After(job.due)
+		if overdue {
+			Finish([]*Job{job}, errQueueSlow)
+		}
+		return overdue
+	})
+}
+
 // Queue gathers waiting transactions into batches, so that they share a commit.
 type Queue struct {
 	waiting chan *Job
+	// callers counts the transactions in progress, also those that a worker has set aside.
+	callers atomic.Int64
 	closed  chan struct{}
 	close   sync.Once
 	workers sync.WaitGroup
@@ -90,7 +106,11 @@ func (q *Queue) gather(first *Job) (batch []*Job) {
 // Do runs a transaction. If ctx ends first, the transaction is either withdrawn
 // before it starts or awaited, so an error from ctx means that nothing was written.
 func (q *Queue) Do(ctx context.Context, txn Txn) error {
-	job := &Job{Txn: txn, done: make(chan struct{})}
+	defer q.callers.Add(-1)
+	if q.callers.Add(1) > limit.StoreQueue {
+		return errQueueFull
+	}
+	job := &Job{Txn: txn, due: time.Now().Add(limit.StoreQueueWait), done: make(chan struct{})}
 	select {
 	case q.waiting <- job:
 	default:

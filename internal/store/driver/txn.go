@@ -26,9 +26,6 @@ type Effects struct {
 	Entries []Entry
 }
 
-// Empty reports whether there is nothing to write.
-func (e Effects) Empty() bool { return len(e.Rows) == 0 && len(e.Entries) == 0 }
-
 // RunAll runs the jobs in turn, each seeing the writes of those before it, and
 // returns their combined effects. It updates snapshot.Values, where a deleted
 // row becomes nil. A job that fails keeps its error and spoils no other.

@@ -173,18 +173,36 @@ func code(err error) int {
 	return 0
 }
 
-// explain words the failures that an operator can mend.
+// diagnose words the failures that pass, or that an operator can mend. It
+// returns any other error as it is.
+func diagnose(err error) error {
+	if cause, known := passingCauses[code(err)]; known {
+		return fmt.Errorf("%s: %w", cause, err)
+	}
+	return err
+}
+
+var passingCauses = map[int]string{
+	sqlite3.SQLITE_BUSY:  "another process keeps it locked",
+	sqlite3.SQLITE_FULL:  "its disk is full",
+	sqlite3.SQLITE_IOERR: "its disk is full or failing",
+}
+
+// explain reports a failure to open a file.
 func explain(err error) error {
-	switch code(err) {
-	case sqlite3.SQLITE_BUSY:
-		return driver.Unavailable(fmt.Errorf("another process keeps it locked: %w", err))
-	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR:
-		return driver.Unavailable(fmt.Errorf("its disk is full or failing: %w", err))
-	case sqlite3.SQLITE_NOTADB:
+	if _, passing := passingCauses[code(err)]; passing {
+		return unavailable(err)
+	}
+	if code(err) == sqlite3.SQLITE_NOTADB {
 		return errForeign
 	}
 	return err
 }
 
 // unavailable reports any failure of the database on an open store.
-func unavailable(err error) error { return driver.Unavailable(explain(err)) }
+func unavailable(err error) error {
+	if errors.Is(err, driver.ErrUnavailable) {
+		return err
+	}
+	return driver.Unavailable(diagnose(err))
+}

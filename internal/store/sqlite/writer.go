@@ -91,7 +91,7 @@ func (s *Store) write(ctx context.Context, fn func(*writer) error) error {
 	}
 	if err := w.exec(`COMMIT`); err != nil {
 		// A commit that reached the log but failed to sync can reappear after a crash.
-		return driver.Uncertain(err)
+		return driver.Uncertain(diagnose(err))
 	}
 	committed = true
 	return nil

@@ -1,0 +1,41 @@
+package postgres
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+var (
+	// credentials matches what precedes the host of a URL.
+	credentials = regexp.MustCompile(`://[^/?#@]*@`)
+	// secretParameter matches a password in the query.
+	secretParameter = regexp.MustCompile(`(?i)password=[^&]*`)
+
+	errCredentials = errors.New("the PostgreSQL URL's user name or password is malformed; percent-encode each of @ / ? # % and space, or set PGPASSWORD")
+)
+
+// parseURL reads a connection URL. Its errors never hold a password.
+func parseURL(url string) (*pgxpool.Config, error) {
+	public := secretParameter.ReplaceAllString(credentials.ReplaceAllString(url, "://"), "password=xxxxx")
+	// A stray delimiter would turn part of a password into a host or a database,
+	// which errors name.
+	if strings.Count(url, "@") > 1 || strings.Contains(public, "@") {
+		return nil, errCredentials
+	}
+	config, err := pgxpool.ParseConfig(url)
+	if err == nil {
+		return config, nil
+	}
+	// With its host left out, "user:password" is read as a host and a bad port.
+	authority, _, _ := strings.Cut(public[strings.Index(public, "://")+len("://"):], "/")
+	if public == url && strings.Contains(authority, ":") {
+		return nil, errors.New("the PostgreSQL URL is malformed; its form is postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE")
+	}
+	if _, err := pgxpool.ParseConfig(public); err != nil {
+		return nil, err
+	}
+	return nil, errCredentials
+}
