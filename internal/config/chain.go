@@ -1,0 +1,60 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/textfile"
+	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/scope"
+	"github.com/remit/remit/token"
+)
+
+// Chain reads a chain file, and checks every link but the root's issuer.
+func Chain(path string) (token.Chain, error) {
+	tokens, err := Tokens(path)
+	if err != nil {
+		return nil, err
+	}
+	chain, err := token.Parse(tokens)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return chain, nil
+}
+
+// Tokens reads a chain file without verifying it: one token a line, root first.
+func Tokens(path string) (tokens []string, err error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	for i, line := range strings.Split(string(text), "\n") {
+		if line = strings.TrimSpace(line); line == "" {
+			continue
+		}
+		if strings.Count(line, ".") != 2 || strings.ContainsAny(line, " \t{\"") {
+			return nil, fmt.Errorf("%s:%d: this is not a token; a chain file has one whole token on each line", path, i+1)
+		}
+		tokens = append(tokens, line)
+	}
+	if len(tokens) == 0 {
+		return nil, fmt.Errorf("%s: the chain file is empty", path)
+	}
+	return tokens, nil
+}
+
+// FormatChain returns the content of a chain file.
+func FormatChain(chain token.Chain) []byte {
+	return []byte(strings.Join(chain.Strings(), "\n") + "\n")
+}
+
+// Scope reads a scope file.
+func Scope(path string) (scope.Scope, error) {
+	file, err := yamlfile.Read(path)
+	if err != nil {
+		return scope.Scope{}, err
+	}
+	return policy.ParseScope(file)
+}

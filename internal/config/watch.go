@@ -1,0 +1,81 @@
+package config
+
+import (
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Watcher keeps a policy current. It looks at the files whenever it is asked,
+// so an edit acts on the very next call.
+type Watcher struct {
+	log       *slog.Logger
+	reloading sync.Mutex
+	latest    atomic.Pointer[attempt]
+}
+
+// An attempt is the last load, whether or not it succeeded.
+type attempt struct {
+	sources  sources
+	good     *Policy
+	err      error
+	reported time.Time
+}
+
+// Watch loads the policy at path, which must be valid to begin with.
+func Watch(path string, log *slog.Logger) (*Watcher, error) {
+	p, err := LoadPolicy(path)
+	if err != nil {
+		return nil, err
+	}
+	w := &Watcher{log: log}
+	w.latest.Store(&attempt{sources: p.sources, good: p})
+	return w, nil
+}
+
+// Current returns the last good policy. The error is not nil while the files
+// on disk are broken, and so not in force.
+func (w *Watcher) Current() (*Policy, error) {
+	last := w.latest.Load()
+	if !last.sources.untouched() {
+		last = w.reload()
+	}
+	return last.good, last.err
+}
+
+func (w *Watcher) reload() *attempt {
+	w.reloading.Lock()
+	defer w.reloading.Unlock()
+	next := *w.latest.Load()
+	if next.sources.untouched() {
+		return &next
+	}
+	var changed bool
+	if next.sources, changed = next.sources.reread(); changed {
+		edited := new(Policy)
+		next.err, next.reported = edited.load(next.good.Path), time.Time{}
+		next.sources = edited.sources
+		if next.err == nil {
+			w.announce(next.good, edited)
+			next.good = edited
+		}
+	}
+	if next.err != nil && time.Since(next.reported) > time.Minute {
+		w.log.Error("POLICY EDIT REJECTED: the last good policy stays in force", "error", next.err, "in_force", next.good.Digest)
+		next.reported = time.Now()
+	}
+	w.latest.Store(&next)
+	return &next
+}
+
+func (w *Watcher) announce(old, edited *Policy) {
+	w.log.Info("policy reloaded", "policy", edited.Digest)
+	if edited.Location != old.Location {
+		w.log.Warn("the policy names another store; this gate keeps its present one until it is restarted")
+		edited.Location = old.Location
+	}
+	if edited.Lock == nil && old.Lock != nil {
+		w.log.Warn("the lock file is gone, so tools are no longer pinned", "file", edited.LockFile())
+	}
+}

@@ -1,0 +1,51 @@
+package limit
+
+import "time"
+
+const (
+	// ToolNameBytes is the length of a tool's name in a request.
+	ToolNameBytes = 1024
+	// RequestBytes is the size of one request as JSON: a message's worth of
+	// arguments, the proof that repeats them in base64, and the chain.
+	RequestBytes = MessageBytes*7/3 + 1<<20
+
+	// PathBytes is the length of a string that is tried as a path to the gate's own files.
+	PathBytes = 4096
+	// PathLookups is how many of one call's strings have their symbolic links
+	// followed for that check. The rest are compared by name.
+	PathLookups = 4096
+
+	// KeptArgumentBytes is the size of the constrained arguments that one log
+	// entry keeps. Larger ones leave only their digest.
+	KeptArgumentBytes = 8 << 10
+	// KeptTextBytes is the length of a message or note in a log entry.
+	KeptTextBytes = 1024
+
+	// RefusalBurst refusals are stored one by one, and then RefusalsPerSecond;
+	// the rest are counted. Each root has this allowance, and all refusals
+	// without a verified proof share one more.
+	RefusalBurst      = 1000
+	RefusalsPerSecond = 10
+	// RefusalRoots is how many roots have their own allowance at once.
+	RefusalRoots = 4096
+
+	// SettlementAge is how long after its decision a call can be settled by its id.
+	// A reservation stays open until it is resolved, however old.
+	SettlementAge = 7 * 24 * time.Hour
+	// ContinuationAge is how long an input_required result can be retried free of charge.
+	ContinuationAge = time.Hour
+	// TaskAge is how long after its last call a task stays reachable.
+	TaskAge = 90 * 24 * time.Hour
+	// TasksPerCall is how many tasks and contexts one call can name.
+	TasksPerCall = 64
+
+	// SampleAge is how long an observing gate keeps samples of a tool's arguments.
+	SampleAge = 7 * 24 * time.Hour
+	// SampledTools is how many pairs of principal and tool have samples.
+	SampledTools = 1024
+	// SampledArguments is how many arguments of a tool are sampled, each with
+	// up to SampledValues values of up to SampledValueBytes.
+	SampledArguments  = 32
+	SampledValues     = 8
+	SampledValueBytes = 256
+)

@@ -1,0 +1,103 @@
+// Package policy is remit.yaml: who may issue roots, and the most that each
+// principal may do now, whatever older tokens say.
+package policy
+
+import (
+	"crypto/ed25519"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/sig"
+	"github.com/remit/remit/scope"
+	"github.com/remit/remit/token"
+)
+
+// A Policy is one valid version of the file. It is not modified once parsed.
+type Policy struct {
+	// Digest identifies the policy's content, whatever its comments and layout.
+	Digest   string
+	Audience string
+	// Store is as written, and may hold a password.
+	Store   string
+	Anchors []token.Anchor
+	// KeepAllArguments is "evidence.arguments: all".
+	KeepAllArguments bool
+	Sections
+
+	// nameable lists the principals that each issuer may name; nil is anyone.
+	nameable   map[string][]string
+	principals map[string]scope.Scope
+	groups     map[string]group
+}
+
+type group struct {
+	members map[string]bool
+	tools   scope.Scope
+}
+
+// MayName reports whether issuer may issue roots for principal. An entry that
+// starts with "*" matches by what follows it, as in "*@example.test".
+func (p *Policy) MayName(issuer, principal string) bool {
+	patterns, trusted := p.nameable[issuer]
+	return trusted && (patterns == nil || slices.ContainsFunc(patterns, func(pattern string) bool {
+		suffix, wild := strings.CutPrefix(pattern, "*")
+		return pattern == principal || wild && strings.HasSuffix(principal, suffix)
+	}))
+}
+
+// IssuerOf returns the issuer that key signs for, and that may name principal.
+func (p *Policy) IssuerOf(key ed25519.PublicKey, principal string) (issuer string, ok bool) {
+	for _, anchor := range p.Anchors {
+		if anchor.Key.Equal(key) && p.MayName(anchor.Issuer, principal) {
+			return anchor.Issuer, true
+		}
+	}
+	return "", false
+}
+
+// Grant returns what principal may do: in its own name, as a listed member of
+// a group, and in the groups that its identity provider put it in.
+func (p *Policy) Grant(principal string, signedInGroups ...string) (grant Grant) {
+	if own, ok := p.principals[principal]; ok {
+		grant = append(grant, own)
+	}
+	for _, name := range p.Groups() {
+		if g := p.groups[name]; g.members[principal] || slices.Contains(signedInGroups, name) {
+			grant = append(grant, g.tools)
+		}
+	}
+	return grant
+}
+
+// Groups returns the names of the groups, sorted.
+func (p *Policy) Groups() []string { return slices.Sorted(maps.Keys(p.groups)) }
+
+// Principals returns every principal that the policy names, sorted.
+func (p *Policy) Principals() []string {
+	names := slices.Collect(maps.Keys(p.principals))
+	for _, g := range p.groups {
+		names = slices.AppendSeq(names, maps.Keys(g.members))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Tools returns every tool that anyone is granted, sorted.
+func (p *Policy) Tools() []string {
+	all := Grant(slices.Collect(maps.Values(p.principals)))
+	for _, g := range p.groups {
+		all = append(all, g.tools)
+	}
+	return all.Tools()
+}
+
+// AgentOf returns the name that the policy pins to key.
+func (p *Policy) AgentOf(key sig.Key) (name string, ok bool) {
+	for name, agent := range p.Agents {
+		if agent.Key == key {
+			return name, true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,61 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/sig"
+	"github.com/remit/remit/internal/trust"
+	"github.com/remit/remit/internal/yamlfile"
+)
+
+// Sections are the optional parts of a policy.
+type Sections struct {
+	Agents map[string]Agent `json:"agents"`
+	Trust  *trust.Policy    `json:"trust"`
+}
+
+// An Agent pins a name to a key, which is what makes the name verified.
+type Agent struct {
+	Key sig.Key `json:"key"`
+}
+
+func (p *Policy) checkSections() error {
+	return cmp.Or(
+		yamlfile.At("agents", p.checkAgents()),
+		atNamedPath(p.Trust.Validate()),
+		atNamedPath(p.Trust.CheckAgents(func(name string) bool { return p.Agents[name].Key != sig.Key{} })),
+	)
+}
+
+// atNamedPath lets an error of the form "a.b.c: …" be given that member's line.
+func atNamedPath(err error) error {
+	if err == nil {
+		return nil
+	}
+	path, _, _ := strings.Cut(err.Error(), ": ")
+	for _, member := range slices.Backward(strings.Split(path, ".")) {
+		err = yamlfile.At(member, err)
+	}
+	return err
+}
+
+func (p *Policy) checkAgents() error {
+	owners := map[sig.Key]string{}
+	for _, name := range slices.Sorted(maps.Keys(p.Agents)) {
+		agent := p.Agents[name]
+		owner, taken := owners[agent.Key]
+		switch {
+		case agent.Key == sig.Key{}:
+			return yamlfile.At(name, errors.New("the agent has no key; add `key: ed25519:…`"))
+		case taken:
+			return yamlfile.At(name, fmt.Errorf("%s has the same key as %s; a key has one name", name, owner))
+		}
+		owners[agent.Key] = name
+	}
+	return nil
+}
