@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/remit/remit/internal/callargs"
+	"github.com/remit/remit/internal/config"
+	"github.com/remit/remit/internal/evidence"
+	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/sig"
+	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/store"
+	"github.com/remit/remit/token"
+)
+
+// A call is one decision in the making: its input, and what the checks have
+// established so far.
+type call struct {
+	engine  *Engine
+	ctx     context.Context
+	request Request
+	seen    Observed
+	// policy and now stay the same for the whole of the call.
+	policy *config.Policy
+	now    time.Time
+
+	// chain has the tokens whose signatures verified, and hops their claims.
+	chain   token.Chain
+	hops    []token.Claims
+	lineage evidence.Lineage
+	// proof is nil until it has verified.
+	proof *token.Proof
+	grant policy.Grant
+	// pin is the digest to which the tool was held, if any.
+	pin string
+
+	standings []standing
+	proofRow  store.Row[struct{}]
+	digest    string
+	attempt
+}
+
+// An attempt is one run of the transaction, which the store may repeat.
+type attempt struct {
+	effects []func(*store.Tx)
+	charges []evidence.Charge
+	// continues is set when the call is a free retry.
+	continues *state.Continuation
+}
+
+func (e *Engine) newCall(ctx context.Context, request Request, seen Observed) *call {
+	if len(request.Args) == 0 || string(request.Args) == "null" {
+		request.Args = []byte("{}")
+	}
+	return &call{engine: e, ctx: ctx, request: request, seen: seen, policy: e.Config(), now: e.now()}
+}
+
+// onAllow defers a change of state until every check has passed.
+func (c *call) onAllow(effect func(*store.Tx)) { c.effects = append(c.effects, effect) }
+
+// onSpend is onAllow for a change that an observing gate leaves out.
+func (c *call) onSpend(effect func(*store.Tx)) {
+	if !c.engine.options.Observe {
+		c.onAllow(effect)
+	}
+}
+
+func (c *call) leaf() token.Claims { return c.hops[len(c.hops)-1] }
+
+func (c *call) holder(hop int) sig.Key { return sig.Key(c.hops[hop].Holder) }
+
+// argumentsDigest is a keyed digest of the arguments, whatever their spacing and order.
+func (c *call) argumentsDigest() string {
+	if c.digest == "" {
+		canonical, err := callargs.Canonical(c.request.Tool, c.request.Args)
+		if err != nil {
+			canonical = c.request.Args
+		}
+		c.digest = c.engine.state.Digest(canonical)
+	}
+	return c.digest
+}

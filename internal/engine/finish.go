@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/remit/remit/internal/evidence"
+	"github.com/remit/remit/internal/limit"
+	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/store"
+)
+
+// A Status says how a call ended.
+type Status string
+
+// The statuses. For a payment, StatusOK commits the reservation and
+// StatusUnpaid releases it. Any other leaves it open, since money may have moved.
+const (
+	StatusOK        Status = "ok"
+	StatusError     Status = "error"
+	StatusCancelled Status = "cancelled"
+	// StatusLost is a timeout or a crash.
+	StatusLost          Status = "lost"
+	StatusInputRequired Status = "input_required"
+	// StatusUnpaid is the caller's word that the call had no effect at all.
+	StatusUnpaid Status = "unpaid"
+)
+
+// A Result is how a forwarded call ended.
+type Result struct {
+	Status Status
+	// Continuation is the request state of a StatusInputRequired result.
+	Continuation string
+	// Tasks are the tasks and contexts that the call made.
+	Tasks []string
+}
+
+// The errors of Finish and Settle, beside the store's.
+var (
+	ErrUnknownDecision = errors.New("no allow that can still be settled here has that id")
+	ErrAlreadySettled  = errors.New("the call has been settled already")
+	ErrUnknownStatus   = errors.New("the status must be ok, error, cancelled, lost or unpaid")
+)
+
+// A ticket is what a forwarded call needs in order to end.
+type ticket struct {
+	id, door, server string
+	lineage          evidence.Lineage
+	traceParent      string
+	// leaf, tool and arguments identify the call for a retry. They are empty unless it was allowed.
+	leaf, tool, arguments string
+	finished              atomic.Bool
+}
+
+func (c *call) ticket(decision Decision) *ticket {
+	t := &ticket{id: decision.ID, door: c.seen.Door, server: c.seen.Server, lineage: c.lineage, traceParent: traceParent(c.seen.TraceParent)}
+	if decision.Outcome == Allow && !c.engine.options.Observe {
+		t.leaf, t.tool, t.arguments = c.chain.Leaf().Digest(), c.request.Tool, c.argumentsDigest()
+	}
+	return t
+}
+
+// Finish records the end of a call that this process forwarded, once.
+func (e *Engine) Finish(ctx context.Context, decision Decision, result Result) error {
+	if !decision.Forward() {
+		return ErrUnknownDecision
+	}
+	if decision.ticket.finished.Swap(true) {
+		return ErrAlreadySettled
+	}
+	err := e.conclude(ctx, decision.ticket, result, store.Access{}, func(*store.Tx) error { return nil })
+	if err != nil && !errors.Is(err, store.ErrUncertain) {
+		decision.ticket.finished.Store(false)
+	}
+	return err
+}
+
+// Settle records the end of a call that door allowed for someone else to make, once.
+func (e *Engine) Settle(ctx context.Context, door, id string, status Status) error {
+	if !slices.Contains([]Status{StatusOK, StatusError, StatusCancelled, StatusLost, StatusUnpaid}, status) {
+		return ErrUnknownStatus
+	}
+	body, found, err := e.state.Entry(ctx, id)
+	if err != nil {
+		return err
+	}
+	var entry evidence.Event[evidence.Decision]
+	if !found || json.Unmarshal(body, &entry) != nil ||
+		entry.Type != evidence.TypeDecision || entry.Data.Outcome != string(Allow) || entry.Data.Door != door {
+		return ErrUnknownDecision
+	}
+	t := &ticket{id: id, door: door, lineage: entry.Data.Lineage, traceParent: entry.TraceParent}
+	row, deadline := state.Settled.Key(id), entry.Time.Add(limit.SettlementAge)
+	return e.conclude(ctx, t, Result{Status: status}, store.Access{Write: []store.Key{row.Key}}, func(tx *store.Tx) error {
+		if _, settled := row.Get(tx); settled {
+			return ErrAlreadySettled
+		}
+		if !tx.Now().Before(deadline) {
+			return fmt.Errorf("%w: it is older than %.0f days", ErrUnknownDecision, limit.SettlementAge.Hours()/24)
+		}
+		row.Put(tx, struct{}{}, deadline)
+		return nil
+	})
+}
+
+// conclude records a result in one transaction with guard, which may refuse it.
+func (e *Engine) conclude(ctx context.Context, t *ticket, result Result, access store.Access, guard func(*store.Tx) error) error {
+	continued := result.Status == StatusInputRequired && t.leaf != ""
+	continuation := continuationRow(t.leaf, t.tool, t.arguments, result.Continuation)
+	if continued {
+		access.Write = append(access.Write, continuation.Key)
+	}
+	t.declareTasks(&access, result.Tasks)
+	return e.state.Update(ctx, access, func(tx *store.Tx) error {
+		if err := guard(tx); err != nil {
+			return err
+		}
+		if continued {
+			expires := tx.Now().Add(limit.ContinuationAge).UTC()
+			continuation.Put(tx, state.Continuation{Decision: t.id, Expires: expires}, expires)
+		}
+		t.claimTasks(tx, result.Tasks)
+		outcome := evidence.Outcome{Lineage: t.lineage, Decision: t.id, Status: string(result.Status), By: t.door}
+		return e.state.Record(tx, state.Entry{Type: evidence.TypeOutcome, TraceParent: t.traceParent, Lineage: t.lineage, Data: &outcome})
+	})
+}

@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/remit/remit/internal/evidence"
+	"github.com/remit/remit/internal/limit"
+	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/store"
+)
+
+// describe prepares the entry's account of the call, outside the transaction
+// so that others don't wait for it.
+func (c *call) describe() evidence.Decision {
+	entry := evidence.Decision{
+		Lineage:    c.lineage,
+		Door:       c.seen.Door,
+		Unenforced: c.engine.options.Observe,
+		Tool:       clip(c.request.Tool, limit.ToolNameBytes),
+		Pin:        cmp.Or(c.pin, evidence.Unpinned),
+		Policy:     c.policy.Digest,
+		Chain:      make([]string, len(c.chain)),
+	}
+	for hop, t := range c.chain {
+		entry.Chain[hop] = t.Digest()
+		if agent, pinned := c.policy.Agents[c.hops[hop].Agent]; pinned && agent.Key == c.holder(hop) {
+			entry.VerifiedAgents = append(entry.VerifiedAgents, hop)
+		}
+	}
+	// Without a proof, anyone could have written the arguments.
+	if c.proof == nil {
+		return entry
+	}
+	entry.Proven, entry.ProofID, entry.ArgumentsDigest = true, c.proof.ID, c.argumentsDigest()
+	if c.policy.KeepAllArguments {
+		entry.Arguments, entry.Proof = c.request.Args, c.request.Proof
+	} else {
+		entry.Arguments = c.constrainedArguments()
+	}
+	return entry
+}
+
+func (c *call) constrainedArguments() jsontext.Value {
+	kept := c.leaf().Scope.Constrained(c.request.Tool, c.request.Args)
+	if len(kept) > limit.KeptArgumentBytes {
+		return nil
+	}
+	return kept
+}
+
+func (c *call) record(tx *store.Tx, entry evidence.Decision, decision Decision) error {
+	entry.Outcome, entry.Reason, entry.Code, entry.Hop = string(decision.Outcome), decision.Reason, decision.Code, decision.Hop
+	entry.Message = clip(withoutURLSecrets(decision.Message), limit.KeptTextBytes)
+	entry.Forwarded = decision.Forward() && decision.Outcome != Allow
+	if decision.Outcome == Allow {
+		entry.Charges = c.charges
+		if c.continues != nil {
+			entry.Continues = c.continues.Decision
+		}
+	}
+	return c.engine.state.Record(tx, state.Entry{
+		ID: decision.ID, Type: evidence.TypeDecision, TraceParent: traceParent(c.seen.TraceParent),
+		Lineage: c.lineage, Data: &entry, Chain: c.chain,
+	})
+}
+
+var (
+	urlUser  = regexp.MustCompile(`(://)[^/?#\s"]*@`)
+	urlQuery = regexp.MustCompile(`(://[^?#\s"]*)[?#](?:[^"\\]|\\.)*`)
+)
+
+// withoutURLSecrets drops the userinfo and query of each URL that a message quotes.
+func withoutURLSecrets(message string) string {
+	if !strings.Contains(message, "://") {
+		return message
+	}
+	return urlQuery.ReplaceAllString(urlUser.ReplaceAllString(message, "$1"), "$1")
+}
+
+var traceParentForm = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
+
+func traceParent(header string) string {
+	if header == "" || !traceParentForm.MatchString(header) {
+		return ""
+	}
+	return header
+}
+
+func clip(text string, bytes int) string {
+	if len(text) <= bytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:bytes], "") + "…"
+}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/remit/remit/internal/evidence"
+	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/store"
+)
+
+const (
+	sealInterval  = time.Second
+	pruneInterval = 15 * time.Second
+)
+
+// startUpkeep seals the log and prunes the store until stop is called.
+func (e *Engine) startUpkeep() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	every := func(interval time.Duration, chore func(context.Context) error) {
+		for tick := time.Tick(interval); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick:
+				e.outage.report(e.log, chore(ctx))
+			}
+		}
+	}
+	running.Go(func() { every(sealInterval, e.seal) })
+	running.Go(func() { every(pruneInterval, e.prune) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+// seal records the refusals that were only counted, and puts all entries under a checkpoint.
+func (e *Engine) seal(ctx context.Context) error {
+	_ = e.PolicyError() // an idle gate reports a broken edit too
+	err := e.refusals.flush(func(counted map[string]*evidence.Suppressed) error {
+		return e.state.Update(ctx, store.Access{}, func(tx *store.Tx) (err error) {
+			for _, tally := range counted {
+				err = errors.Join(err, e.state.Record(tx, state.Entry{Type: evidence.TypeSuppressed, Lineage: tally.Lineage, Data: tally}))
+			}
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return e.state.Sequence(ctx)
+}
+
+func (e *Engine) prune(ctx context.Context) error {
+	_, err := e.state.Prune(ctx)
+	return err
+}
+
+// An outageLog reports the store's failures without a line for every refused call.
+type outageLog struct{ lastUnix atomic.Int64 }
+
+func (o *outageLog) report(log *slog.Logger, err error) {
+	const quietSeconds = 10
+	if err == nil || errors.Is(err, context.Canceled) {
+		return
+	}
+	if now, last := time.Now().Unix(), o.lastUnix.Load(); (now-last >= quietSeconds || now < last) && o.lastUnix.CompareAndSwap(last, now) {
+		log.Error("the store failed; calls are refused until it recovers", "error", err)
+	}
+}
