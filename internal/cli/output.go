@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -12,6 +13,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/report"
 )
 
 // A format is the value of --format.
@@ -65,4 +68,24 @@ func logger(cmd *cobra.Command) *slog.Logger {
 // untilSignal is the context of a command that has something to shut down.
 func untilSignal(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}
+
+// jsonOnlyFlag lets scripts pass --format json to a command that prints nothing else.
+func jsonOnlyFlag(cmd *cobra.Command) {
+	f := formatJSON
+	cmd.Flags().Var(&f, "format", "output format: always json")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if f != formatJSON {
+			return errors.New("this command prints only JSON")
+		}
+		return nil
+	}
+}
+
+// sayLine is the text form of a result that fits one line. Its arguments may be untrusted.
+func sayLine(format string, args ...any) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := fmt.Fprintln(w, report.Line(fmt.Sprintf(format, args...)))
+		return err
+	}
 }
