@@ -91,6 +91,25 @@ func TestAllows(t *testing.T) {
 	}
 }
 
+func TestCoreConstraints(t *testing.T) {
+	for _, c := range []struct{ constraint, allowed, refused string }{
+		{`{"constraint_type":"range","min":1,"max":2}`, `1 1.5 2`, `0.99 2.01 "1" null [1]`},
+		{`{"constraint_type":"range","min":1,"max":2,"min_inclusive":false,"max_inclusive":false}`, `1.5`, `1 2`},
+		{is(`null`), `null`, `"null" 0 false`},
+		{of("not_one_of", "excluded", `[1]`), `2 "1"`, `1 1.0`},
+		{of("contains", "required", `[1,2]`), `[2,1] [1,2,3]`, `[1,1] [] 1`},
+		{of("subset", "allowed", `[1,2]`), `[] [2,2]`, `[1,3] 1`},
+		{both(in(`[1,2]`), in(`[2,3]`)), `2`, `1 3`},
+		{either(is(`1`), is(`2`)), `1 2`, `3`},
+	} {
+		for values, want := range map[string]reason.Reason{c.allowed: "", c.refused: reason.ArgumentOutOfScope} {
+			for v := range strings.FieldsSeq(values) {
+				expect(t, v+" for "+c.constraint, single(t, c.constraint).Allows("t", []byte(`{"x":`+v+`}`)), want, "")
+			}
+		}
+	}
+}
+
 func TestZeroScopeAllowsNothing(t *testing.T) {
 	var zero Scope
 	some := single(t, anything)

@@ -173,7 +173,9 @@ func TestWeakKeysAreRefused(t *testing.T) {
 	}
 
 	root := chainOf(1)[0].String()
-	input, keyless := root[:strings.LastIndex(root, ".")], slices.Concat(identity, make([]byte, 32))
+	// Under the identity, R = the base point and S = 1 sign anything.
+	basePoint := append([]byte{0x58}, slices.Repeat([]byte{0x66}, 31)...)
+	input, keyless := root[:strings.LastIndex(root, ".")], slices.Concat(basePoint, identity)
 	for _, key := range [][]byte{identity, overflowing(0xee)} {
 		if !ed25519.Verify(key, []byte(input), keyless) {
 			t.Fatal("the standard library no longer accepts this signature, so the test shows nothing")
