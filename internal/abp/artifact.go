@@ -125,6 +125,11 @@ func (k *Kind) VerifySignatures(artifact wire.Object, keys Keys) ([]Signature, e
 	return signatures, nil
 }
 
+// Unsigned is the denial for an artifact that needs a signature and has none.
+func Unsigned() error {
+	return wire.SignatureNotVerified.At("signatures").Hintf("there is no signature")
+}
+
 // Seal gives a document its digest, and returns its canonical bytes. Signatures
 // that were made for other content are dropped, and their key ids returned.
 func Seal(document any, support Support) (sealed []byte, dropped []string, err error) {

@@ -50,6 +50,11 @@ func Bind(blueprint, deployment wire.Object, seen Observations) (checked, skippe
 	return checked, skipped, nil
 }
 
+// Release returns the blueprint_release member that binds a deployment to a blueprint.
+func Release(blueprint wire.Object) wire.Object {
+	return wire.Object{"blueprint_id": blueprint["blueprint_id"], "release_number": blueprint["release_number"], "content_digest": Blueprint.Digest(blueprint)}
+}
+
 // Declarations returns the capability and the effect intent, either or both, that declare an operation.
 func Declarations(blueprint wire.Object, operation string) (found []wire.Object) {
 	for _, list := range [][2]string{{"capability_requirements", "operation_family"}, {"effect_intents", "logical_operation"}} {

@@ -99,9 +99,14 @@ func (c *Carrier) Unwrap(task any) (wire.Object, error) {
 	return DecodeEnvelope(wire.Canonical(envelope), wire.Maximum)
 }
 
+// State returns the logical state of an envelope's task, or "" if it has none.
+func State(envelope wire.Object) string {
+	return cmp.Or(wire.Get[string](envelope, "terminal_state"), wire.Get[string](envelope, "checkpoint_status"))
+}
+
 // Wrap returns the members of a task that carry a valid envelope.
 func (c *Carrier) Wrap(envelope wire.Object) (wire.Object, error) {
-	state := cmp.Or(wire.Get[string](envelope, "terminal_state"), wire.Get[string](envelope, "checkpoint_status"))
+	state := State(envelope)
 	if state == "" {
 		return nil, wire.InvalidConstraint.At("checkpoint_status").Hintf("a task needs a state")
 	}

@@ -1,6 +1,7 @@
 package abp
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -22,10 +23,15 @@ func DefaultSupport() Support {
 }
 
 // Register adds a host's own extension. A critical one needs the schema of its
-// body, which is pinned unless the protocol's registry already pins one.
-func (s *Support) Register(namespace string, entry Registration, bodySchema any) (err error) {
-	if err := CheckRegistrable(namespace); err != nil {
+// body, which is pinned unless the protocol's registry already pins one. An
+// empty state is that of the protocol's entry, or else active.
+func (s *Support) Register(namespace string, isCritical bool, state string, bodySchema any) (err error) {
+	if err := checkRegistrable(namespace); err != nil {
 		return err
+	}
+	entry := Registration{Criticality: optional, State: cmp.Or(state, s.Registry[namespace].State, "active")}
+	if isCritical {
+		entry.Criticality = critical
 	}
 	if bodySchema != nil {
 		if _, err := schema.Compile(bodySchema); err != nil {

@@ -107,9 +107,9 @@ const labelPattern = "[a-z]([a-z0-9-]*[a-z0-9])?"
 
 var isMetaKey = profile(labelPattern + `(\.` + labelPattern + ")+/[a-z0-9]([a-z0-9._-]*[a-z0-9])?")
 
-// CheckRegistrable applies the rules of section 8 for a new namespace, which
+// checkRegistrable applies the rules of section 8 for a new namespace, which
 // keep it usable as an MCP _meta key.
-func CheckRegistrable(namespace string) error {
+func checkRegistrable(namespace string) error {
 	if !isMetaKey(namespace) {
 		return wire.ExtensionNamespaceInvalid.At("registry")
 	}
