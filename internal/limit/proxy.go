@@ -13,6 +13,8 @@ const (
 	ListingPages = 1000
 	// ListedTools is how many tools of one server remit keeps.
 	ListedTools = 10000
+	// ListingBytes is the size of all the pages of a server's tool list.
+	ListingBytes = 64 << 20
 	// ServerStderrBytes is how much of a server's stderr is passed on each second.
 	ServerStderrBytes = 256 << 10
 )

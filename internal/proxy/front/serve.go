@@ -44,6 +44,12 @@ func IsLoopback(address net.Addr) bool {
 	return ok && tcp.IP.IsLoopback()
 }
 
+// IsLocal reports whether Listen would open address to this machine only.
+func IsLocal(address string) bool {
+	host, _, err := net.SplitHostPort(address)
+	return err != nil || host == "" || strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
 // Serve serves until ctx ends, gives requests in progress a few seconds, and
 // then cancels them. Responses have no deadline, because they may be streams.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {

@@ -1,0 +1,244 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptrace"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const (
+	// headStart is the lead that a request keeps over its own cancellation,
+	// which travels on another connection, when the server sends no headers early.
+	headStart = 250 * time.Millisecond
+	// notifyPatience is how long later messages wait for the server to accept a notification.
+	notifyPatience = 5 * time.Second
+	// reconnectDelay is the pause before a stream is opened again, unless the server names one.
+	reconnectDelay = time.Second
+)
+
+// An httpLink is a client of the Streamable HTTP transport.
+type httpLink struct {
+	session *session
+	// borrowed is set when the link speaks within an HTTP client's own session,
+	// and so must not open a stream in it or end it. It is that client's response.
+	borrowed *stream
+	ctx      context.Context
+	stop     context.CancelFunc
+
+	mu     sync.Mutex
+	header http.Header
+	// unlisten ends the stream of the server's own messages.
+	unlisten context.CancelFunc
+}
+
+func newHTTPLink(s *session, header http.Header) *httpLink {
+	l := &httpLink{session: s, header: http.Header{}, unlisten: func() {}}
+	maps.Copy(l.header, header)
+	l.header.Set("Accept", typeJSON+", "+typeEvents)
+	l.ctx, l.stop = context.WithCancel(context.Background())
+	return l
+}
+
+func (l *httpLink) headers() http.Header {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.header.Clone()
+}
+
+func (l *httpLink) setHeader(name, value string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.header.Del(name); value != "" {
+		l.header.Set(name, value)
+	}
+}
+
+func (l *httpLink) send(data []byte, x *exchange) error {
+	m, _ := parseMessage(data)
+	if x == nil {
+		return l.notify(m)
+	}
+	if m.method == "initialize" {
+		l.setHeader(sessionHeader, "")
+		l.setHeader(versionHeader, "")
+	}
+	header := l.headers()
+	if m.stateless() {
+		mirror(header, m, x.tool.Sent)
+	}
+	written, finished := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(finished)
+		l.exchange(x, header, data, sync.OnceFunc(func() { close(written) }))
+	}()
+	if m.method == "initialize" {
+		written = x.ended // what follows needs the session's id and revision
+	}
+	select {
+	case <-written:
+	case <-finished:
+	}
+	return nil
+}
+
+// post sends a request. It calls written, and marks x as passed, as the request gets under way.
+func (p *Proxy) post(ctx context.Context, x *exchange, header http.Header, data []byte, written func()) (*http.Response, error) {
+	defer x.pass()
+	return p.roundTrip(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		WroteRequest: func(httptrace.WroteRequestInfo) {
+			time.AfterFunc(headStart, x.pass)
+			written()
+		},
+	}), http.MethodPost, header, data)
+}
+
+// exchange sends a request and relays what comes back, until x has ended.
+func (l *httpLink) exchange(x *exchange, header http.Header, data []byte, written func()) {
+	s := l.session
+	ctx, cancel := context.WithCancel(l.ctx)
+	defer cancel()
+	defer context.AfterFunc(x.abandoned, cancel)()
+	go func() {
+		// The server should end the stream after its answer, but need not.
+		<-x.ended
+		await(ctx, nil, reconnectDelay)
+		cancel()
+	}()
+	var at resumePoint
+	response, err := s.post(ctx, x, header, data, written) //nolint:bodyclose // relay closes it
+	for err == nil {
+		if x.method == "initialize" && at.id == "" {
+			l.setHeader(sessionHeader, response.Header.Get(sessionHeader))
+		}
+		if err = l.relay(response, x, &at); err != nil || closed(x.ended) || at.id == "" || x.stateless() {
+			break
+		}
+		response, err = l.resume(ctx, at) //nolint:bodyclose // relay closes it
+	}
+	s.fail(x, cmp.Or(err, errNoAnswer))
+}
+
+// relay passes on a response's messages. x is nil for the stream of the server's own.
+func (l *httpLink) relay(response *http.Response, x *exchange, at *resumePoint) error {
+	defer response.Body.Close()
+	s := l.session
+	deliver := func(data []byte) error {
+		if x != nil && x.method == "initialize" {
+			if m, _ := parseMessage(data); m.isResponse() {
+				l.setHeader(versionHeader, m.child("result").text("protocolVersion"))
+			}
+		}
+		return s.fromServer(data, l, nil)
+	}
+	if isStream(response) {
+		return s.readStream(response, at, func(e event) error {
+			if !e.isMessage() {
+				return nil
+			}
+			return deliver(e.data)
+		})
+	}
+	if x == nil {
+		return fmt.Errorf("the server answered HTTP %d", response.StatusCode)
+	}
+	expired := response.StatusCode == http.StatusNotFound && response.Request.Header.Get(sessionHeader) != ""
+	if l.borrowed != nil && (expired || response.StatusCode == http.StatusUnauthorized) {
+		l.borrowed.adopt(response) // the client knows how to recover from these
+	} else if expired {
+		// A stdio client starts a new session by starting the proxy again.
+		s.close(errSessionEnded)
+	}
+	body, err := s.readBody(response)
+	if err == nil {
+		body, err = answerIn(response, body, x)
+	}
+	if err != nil {
+		return err
+	}
+	return deliver(body)
+}
+
+var errSessionEnded = errors.New("the server has ended the session")
+
+// resume opens a stream again, after the pause that the server asked for.
+func (l *httpLink) resume(ctx context.Context, at resumePoint) (*http.Response, error) {
+	delay := reconnectDelay
+	if ms, err := strconv.ParseUint(at.retry, 10, 31); err == nil {
+		delay = max(time.Duration(ms)*time.Millisecond, reconnectDelay/100)
+	}
+	await(ctx, nil, delay)
+	return l.get(ctx, at)
+}
+
+func (l *httpLink) get(ctx context.Context, at resumePoint) (*http.Response, error) {
+	header := l.headers()
+	if header.Set("Accept", typeEvents); at.id != "" {
+		header.Set(resumeHeader, at.id)
+	}
+	return l.session.roundTrip(ctx, http.MethodGet, header, nil)
+}
+
+// notify sends a notification or a response.
+func (l *httpLink) notify(m *message) error {
+	header := l.headers()
+	if m.method == "notifications/cancelled" && (m.stateless() || header.Get(versionHeader) == "" && header.Get(sessionHeader) == "") {
+		return nil // closing the request's stream has said it
+	}
+	if m.stateless() {
+		mirror(header, m, nil)
+	}
+	ctx, cancel := context.WithTimeout(l.ctx, notifyPatience)
+	defer cancel()
+	response, err := l.session.roundTrip(ctx, http.MethodPost, header, m.raw)
+	if err != nil {
+		return err
+	}
+	if _ = response.Body.Close(); response.StatusCode/100 != 2 {
+		return fmt.Errorf("the server answered HTTP %d", response.StatusCode)
+	}
+	if m.method == "notifications/initialized" && l.borrowed == nil {
+		opened := make(chan struct{})
+		go l.listen(sync.OnceFunc(func() { close(opened) }))
+		await(ctx, opened, headStart)
+	}
+	return nil
+}
+
+// listen relays the stream of the server's own messages, for as long as it offers one.
+func (l *httpLink) listen(opened func()) {
+	ctx, cancel := context.WithCancel(l.ctx)
+	defer cancel()
+	l.mu.Lock()
+	l.unlisten()
+	l.unlisten = cancel
+	l.mu.Unlock()
+	var at resumePoint
+	response, err := l.get(ctx, at) //nolint:bodyclose // relay closes it
+	for opened(); ctx.Err() == nil; {
+		if err == nil {
+			if l.relay(response, nil, &at) != nil && !isStream(response) && response.StatusCode < http.StatusInternalServerError {
+				return
+			}
+		}
+		l.session.catalog.invalidate()    // a change may go unheard meanwhile
+		response, err = l.resume(ctx, at) //nolint:bodyclose // relay closes it
+	}
+}
+
+func (l *httpLink) close() {
+	l.stop()
+	if header := l.headers(); header.Get(sessionHeader) != "" && l.borrowed == nil {
+		ctx, cancel := context.WithTimeout(context.Background(), exitPatience)
+		defer cancel()
+		if response, err := l.session.roundTrip(ctx, http.MethodDelete, header, nil); err == nil {
+			_ = response.Body.Close()
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package mcp
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+)
+
+const (
+	typeJSON   = "application/json"
+	typeEvents = "text/event-stream"
+)
+
+// transport follows no redirect, which would take calls and credentials to a
+// host that the user did not name.
+var transport = func() *http.Transport {
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.MaxIdleConnsPerHost = t.MaxIdleConns
+	return t
+}()
+
+// roundTrip makes one request of the server, and takes header over.
+func (p *Proxy) roundTrip(ctx context.Context, method string, header http.Header, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, p.Upstream.URL, bytes.NewReader(body))
+	if err != nil {
+		return nil, errors.New("the server's URL is malformed")
+	}
+	if request.Header = header; body != nil {
+		header.Set("Content-Type", typeJSON)
+	}
+	if user := request.URL.User; user != nil && header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the server: %w", err)
+	}
+	if response.StatusCode/100 == 3 {
+		_ = response.Body.Close()
+		to := "elsewhere"
+		if location, err := response.Location(); err == nil {
+			to = "to " + (&url.URL{Scheme: location.Scheme, Host: location.Host, Path: location.Path}).String()
+		}
+		p.warn("the server redirects " + to + "; if that is right, give it as --upstream")
+		return nil, fmt.Errorf("the server answered HTTP %d, and remit follows no redirect", response.StatusCode)
+	}
+	return response, nil
+}
+
+func mediaType(header http.Header) string {
+	name, _, _ := mime.ParseMediaType(header.Get("Content-Type"))
+	return name
+}
+
+func isStream(response *http.Response) bool {
+	return response.StatusCode == http.StatusOK && mediaType(response.Header) == typeEvents
+}
+
+// readBody reads a response that is not a stream.
+func (p *Proxy) readBody(response *http.Response) ([]byte, error) {
+	if response.ContentLength > int64(p.maxMessage()) {
+		return nil, p.errTooLong()
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(p.maxMessage())+1))
+	if len(body) > p.maxMessage() {
+		return nil, p.errTooLong()
+	} else if err != nil {
+		return nil, fmt.Errorf("the server's answer broke off: %w", err)
+	}
+	return body, nil
+}
+
+// A resumePoint is where a stream that has ended can be taken up again.
+type resumePoint struct{ id, retry string }
+
+// readStream calls each with a stream's events and notes where it got to. A
+// stream may break at any time, so the only error is a message that cannot be relayed.
+func (p *Proxy) readStream(response *http.Response, at *resumePoint, each func(event) error) error {
+	var unusable error
+	err := readEvents(response.Body, p.maxMessage(), func(e event) {
+		if id, ok := e.field("id"); ok {
+			at.id = id
+		}
+		if retry, ok := e.field("retry"); ok {
+			at.retry = retry
+		}
+		if err := each(e); err != nil {
+			unusable = err
+		}
+	})
+	if errors.Is(err, bufio.ErrTooLong) {
+		return p.errTooLong()
+	}
+	return unusable
+}
+
+var errNoAnswer = errors.New("the server's response ended without an answer; the request may still take effect")
+
+// answerIn returns x's answer in the body of a response, or an error that describes the response.
+// A server that turns a request away at the door may leave the id out.
+func answerIn(response *http.Response, body []byte, x *exchange) ([]byte, error) {
+	m, err := parseMessage(body)
+	switch {
+	case err == nil && m.has("jsonrpc") && m.isResponse() && m.id != nil && echoKey(m.id) == echoKey(x.serverID()):
+		return body, nil
+	case err == nil && m.has("jsonrpc") && m.child("error").has("code"):
+		return m.with("id", x.serverID()).raw, nil
+	case response.StatusCode == http.StatusUnauthorized:
+		return nil, errors.New("the server answered HTTP 401: it wants a credential (see --upstream-token-file)")
+	case response.StatusCode/100 != 2:
+		return nil, fmt.Errorf("the server answered HTTP %d: %s", response.StatusCode, excerpt(body))
+	}
+	return nil, fmt.Errorf("the server wrote %s, which is not a JSON-RPC answer", excerpt(body))
+}
