@@ -88,6 +88,19 @@ func (c clockRecord) suspension(now time.Time, watermark driver.Instant) Pruned 
 	return Pruned{}
 }
 
+// startFollowingClock gives a new store its first reading, so that even its first pruning can notice a jump.
+func (s *Store) startFollowingClock(ctx context.Context) error {
+	if _, started, err := clockRow.Load(ctx, s); started || err != nil {
+		return err
+	}
+	return s.Update(ctx, Access{Write: []Key{clockRow.Key}}, func(tx *Tx) error {
+		if _, started := clockRow.Get(tx); !started {
+			clockRow.Put(tx, clockRecord{Believed: tx.snapshot.Clock}, time.Time{})
+		}
+		return nil
+	})
+}
+
 // Prune removes expired rows in bounded batches, and raises the watermark to
 // the latest expiry among them. While it is suspended, it removes only rows
 // that had expired before the clock became doubtful. A running gate calls it

@@ -81,7 +81,6 @@ func testClockCorrected(t *testing.T, at *site) {
 	s := at.open()
 	put(t, s, notes.Key("budget"), "", epoch.Add(30*day))
 	put(t, s, notes.Key("proof"), "", epoch.Add(time.Minute))
-	wantPruned(t, s, 0, "")
 
 	at.advance(365 * day)
 	put(t, s, notes.Key("proof from the future"), "", at.now().Add(time.Minute))

@@ -77,6 +77,9 @@ func Open(ctx context.Context, location string, options Options) (*Store, error)
 		return nil, err
 	}
 	status, err := s.driver.Status(ctx)
+	if err == nil {
+		err = s.startFollowingClock(ctx)
+	}
 	if err != nil {
 		return nil, errors.Join(err, s.driver.Close())
 	}

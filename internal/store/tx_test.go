@@ -255,3 +255,13 @@ func wantUnavailable(t *testing.T, s *store.Store) {
 		wantError(t, err, store.ErrUnavailable)
 	}
 }
+
+func TestAServersAddressIsNeverTakenForAFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, location := range []string{"", "mysql://u:hunter@db/x", " postgres://u:hunter@db/x", "postgres:/u:hunter@db/x", "host=db password=hunter"} {
+		if _, err := store.Open(t.Context(), location, store.Options{}); err == nil || strings.Contains(err.Error(), "hunter") {
+			t.Errorf("%q: got %v", location, err)
+		}
+	}
+	equal(t, "a file named after a server is durable", openWith(t, "postgres.db", store.Options{}).Durable(), true)
+}

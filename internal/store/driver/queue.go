@@ -23,7 +23,7 @@ var (
 // Job is a transaction whose caller is waiting.
 type Job struct {
 	Txn
-	// taken is set once: by a worker, which then owes the caller an answer, or
+	// taken is set once: by the worker, which then owes the caller an answer, or
 	// by the caller giving up, after which the transaction never runs.
 	taken atomic.Bool
 	due   time.Time
@@ -57,31 +57,29 @@ func RefuseOverdue(jobs []*Job) []*Job {
 // Queue gathers waiting transactions into batches, so that they share a commit.
 type Queue struct {
 	waiting chan *Job
-	// callers counts the transactions in progress, also those that a worker has set aside.
+	// callers counts the transactions in progress, also those that the worker has set aside.
 	callers atomic.Int64
 	closed  chan struct{}
 	close   sync.Once
-	workers sync.WaitGroup
+	worker  sync.WaitGroup
 }
 
-// NewQueue starts workers that pass batches to commit, which must see that
-// every job is finished within a bounded time.
-func NewQueue(workers int, commit func([]*Job)) *Queue {
+// NewQueue starts a worker that passes one batch at a time to commit, which must
+// see that every job is finished within a bounded time.
+func NewQueue(commit func([]*Job)) *Queue {
 	q := &Queue{waiting: make(chan *Job, limit.StoreQueue), closed: make(chan struct{})}
-	for range workers {
-		q.workers.Go(func() {
-			for {
-				select {
-				case <-q.closed:
-					return
-				case first := <-q.waiting:
-					if batch := q.gather(first); len(batch) > 0 {
-						commit(batch)
-					}
+	q.worker.Go(func() {
+		for {
+			select {
+			case <-q.closed:
+				return
+			case first := <-q.waiting:
+				if batch := q.gather(first); len(batch) > 0 {
+					commit(batch)
 				}
 			}
-		})
-	}
+		}
+	})
 	return q
 }
 
@@ -137,8 +135,8 @@ func (q *Queue) Do(ctx context.Context, txn Txn) error {
 	return job.err
 }
 
-// Close refuses the transactions that wait, and returns when the workers have stopped.
+// Close refuses the transactions that wait, and returns when the worker has stopped.
 func (q *Queue) Close() {
 	q.close.Do(func() { close(q.closed) })
-	q.workers.Wait()
+	q.worker.Wait()
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -49,8 +50,14 @@ func (l lockSet) sorted() (ids []int64, exclusive []bool) {
 	return ids, exclusive
 }
 
-// name is equal for equal sets. Printing sorts a map.
-func (l lockSet) name() string { return fmt.Sprint(map[int64]bool(l)) }
+// name is equal for equal sets.
+func (l lockSet) name() string {
+	var name []byte
+	for _, id := range slices.Sorted(maps.Keys(l)) {
+		name = strconv.AppendBool(strconv.AppendInt(name, id, 10), l[id])
+	}
+	return string(name)
+}
 
 // plan is the keys and locks of some transactions.
 type plan struct {
@@ -135,6 +142,27 @@ func (l *lanes) add(deferrals []deferral) {
 			l.running.Go(func() { l.run(name, d.await) })
 		}
 	}
+}
+
+// divert hands over the jobs that write a row for which a lane is already
+// running, sparing them an attempt that would miss. It returns the others.
+func (l *lanes) divert(jobs []*driver.Job) []*driver.Job {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.pending) == 0 {
+		return jobs
+	}
+	return slices.DeleteFunc(jobs, func(job *driver.Job) bool {
+		_, write := job.Keys()
+		for _, key := range write {
+			name := lockSet{lockID(key): true}.name()
+			if waiting, running := l.pending[name]; running {
+				l.pending[name] = append(waiting, job)
+				return true
+			}
+		}
+		return false
+	})
 }
 
 func (l *lanes) run(name string, await lockSet) {

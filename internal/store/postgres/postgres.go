@@ -19,8 +19,6 @@ import (
 )
 
 const (
-	// workers is how many batches of uncontended transactions run at once.
-	workers = 2
 	// defaultConnections applies unless the URL sets pool_max_conns.
 	defaultConnections = 12
 	connectWait        = 3 * time.Second
@@ -78,7 +76,7 @@ func open(ctx context.Context, url string, clock func() time.Time, steps []strin
 		return nil, fmt.Errorf("opening the PostgreSQL store: %w", err)
 	}
 	s.lanes = newLanes(max(1, int(config.MaxConns)/2), s.commit)
-	s.queue = driver.NewQueue(workers, s.admit)
+	s.queue = driver.NewQueue(s.admit)
 	return s, nil
 }
 

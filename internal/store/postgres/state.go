@@ -32,7 +32,7 @@ type blobs = pgtype.FlatArray[[]byte]
 func (s *Store) Update(ctx context.Context, txn driver.Txn) error { return s.queue.Do(ctx, txn) }
 
 // admit gives jobs their first attempt, which waits for no lock.
-func (s *Store) admit(jobs []*driver.Job) { s.commit(jobs, nil) }
+func (s *Store) admit(jobs []*driver.Job) { s.commit(s.lanes.divert(jobs), nil) }
 
 // commit finishes each job or passes it to a lane. It waits only for the locks in await.
 func (s *Store) commit(jobs []*driver.Job, await lockSet) {

@@ -26,7 +26,8 @@ import (
 const (
 	// The writer waits for locks by itself, in whileBusy.
 	writerOptions = "mode=rw&_pragma=busy_timeout(0)"
-	writerPragmas = `PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY;
+	// The page cache is small because a commit that splits a page scans all of it.
+	writerPragmas = `PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -4096; PRAGMA temp_store = MEMORY;
 		PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 67108864`
 	readerOptions = "mode=rw&_pragma=busy_timeout(3000)&_pragma=query_only(1)"
 	maxReaders    = 4
@@ -59,7 +60,7 @@ func open(ctx context.Context, path string, clock func() time.Time, steps []stri
 		_ = s.Close()
 		return nil, fmt.Errorf("opening the store %s: %w", path, explain(err))
 	}
-	s.queue = driver.NewQueue(1, s.commit)
+	s.queue = driver.NewQueue(s.commit)
 	return s, nil
 }
 
