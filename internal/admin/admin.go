@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"time"
 
 	"github.com/remit/remit/internal/config"
 	"github.com/remit/remit/internal/engine"
@@ -46,6 +45,3 @@ func Of(e *engine.Engine, log *slog.Logger) *Admin {
 
 // Close closes the store.
 func (a *Admin) Close() error { return a.state.Close() }
-
-// forever is the expiry of a row that pruning leaves alone.
-var forever time.Time

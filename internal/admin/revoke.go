@@ -63,7 +63,7 @@ func (a *Admin) changeStanding(ctx context.Context, subject state.Subject, acces
 		if err := change(tx, &standing); err != nil {
 			return err
 		}
-		row.Put(tx, standing, forever)
+		row.Put(tx, standing, state.Forever)
 		return nil
 	})
 	return standing, err

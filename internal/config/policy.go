@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/remit/remit/internal/facts"
 	"github.com/remit/remit/internal/pin"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/yamlfile"
@@ -25,6 +26,8 @@ type Policy struct {
 	Path string
 	// Lock is nil when there is no lock file.
 	Lock pin.Lock
+	// Facts reads the Solana accounts that payments need. It may be nil.
+	Facts *facts.Source
 	// Location is the store, as store.Open takes it. It may hold a password.
 	Location string
 
@@ -60,6 +63,9 @@ func (p *Policy) Files() []string {
 	for _, source := range p.sources {
 		files = append(files, source.path)
 	}
+	if p.SignIn != nil {
+		files = append(files, p.Resolve(p.SignIn.Key))
+	}
 	if filepath.IsAbs(p.Location) {
 		files = append(files, p.Location, p.Location+"-wal", p.Location+"-shm", p.Location+"-journal")
 	}
@@ -83,6 +89,9 @@ func (p *Policy) load(path string) (err error) {
 	}
 	if err := p.locateStore(file); err != nil {
 		return err
+	}
+	if p.Facts, err = facts.New(p.Payments); err != nil {
+		return file.Locate("/payments/solana", err)
 	}
 	return p.loadLock()
 }

@@ -2,66 +2,79 @@ package engine
 
 import (
 	"github.com/remit/remit/internal/evidence"
+	"github.com/remit/remit/internal/payment"
+	"github.com/remit/remit/internal/quote"
 	"github.com/remit/remit/internal/state"
 	"github.com/remit/remit/internal/store"
 	"github.com/remit/remit/reason"
 )
 
 func (c *call) declareBudgets(access *store.Access) {
-	for hop, claims := range c.hops {
-		if claims.Budget.Calls != nil {
+	for hop := range c.hops {
+		if c.isMetered(hop) {
 			access.Write = append(access.Write, state.Budgets.Key(c.chain[hop].Digest()).Key)
 		}
 	}
-	if c.seen.Retry != nil {
-		access.Write = append(access.Write, c.continuation(*c.seen.Retry).Key)
-	}
+}
+
+func (c *call) isMetered(hop int) bool {
+	_, capped := c.spendingCap(hop)
+	return capped || c.hops[hop].Budget.Calls != nil
 }
 
 // budgetsCover charges the call to every token that has a budget, so that
 // siblings share their parent's and leaving one out escapes nothing.
 func (c *call) budgetsCover(tx *store.Tx) error {
-	if c.isFreeRetry(tx) {
-		return nil
-	}
-	for hop, claims := range c.hops {
-		if claims.Budget.Calls == nil {
-			continue
+	for hop := range c.hops {
+		if c.continues == nil && c.isMetered(hop) {
+			if refusal := c.charge(tx, hop); refusal != nil {
+				return atHop(hop, refusal)
+			}
 		}
-		digest := c.chain[hop].Digest()
-		row := state.Budgets.Key(digest)
-		use, _ := row.Get(tx)
-		if use.Calls >= *claims.Budget.Calls {
-			return atHop(hop, reason.BudgetExceeded.Errorf("the budget of %d calls at hop %d is used up", *claims.Budget.Calls, hop))
-		}
-		use.Token, use.Calls = digest, use.Calls+1
-		c.onSpend(func(tx *store.Tx) {
-			row.Put(tx, use, claims.Expires)
-			c.charges = append(c.charges, evidence.Charge{Token: digest, Calls: 1})
-		})
 	}
 	return nil
 }
 
-// isFreeRetry uses up the continuation that an input_required result left for this very call.
-func (c *call) isFreeRetry(tx *store.Tx) bool {
-	if c.seen.Retry == nil {
-		return false
+func (c *call) charge(tx *store.Tx, hop int) *reason.Error {
+	budget, digest := c.hops[hop].Budget, c.chain[hop].Digest()
+	row, charge := state.Budgets.Key(digest), evidence.Charge{Token: digest}
+	use, _ := row.Get(tx)
+	use.Token, use.Expires = digest, c.hops[hop].Expires.UTC()
+
+	if budget.Calls != nil {
+		if use.Calls >= *budget.Calls {
+			return reason.BudgetExceeded.Errorf("the call budget at hop %d, which allows %d, is used up", hop, *budget.Calls)
+		}
+		use.Calls, charge.Calls = use.Calls+1, 1
 	}
-	row := c.continuation(*c.seen.Retry)
-	continuation, found := row.Get(tx)
-	if !found || !tx.Now().Before(continuation.Expires) {
-		return false
+	if most, capped := c.spendingCap(hop); capped {
+		spent := use.Spend[c.pay.Asset]
+		if !c.pay.Amount.Fits(spent, most) {
+			return reason.BudgetExceeded.Errorf("%s %s would pass the budget of %s at hop %d, of which %s is used",
+				c.pay.Amount, quote.Name(string(c.pay.Asset)), most, hop, spent)
+		}
+		if use.Spend == nil {
+			use.Spend = map[payment.Asset]payment.Amount{}
+		}
+		use.Spend[c.pay.Asset] = spent + c.pay.Amount
+		c.spentUnder = append(c.spentUnder, digest)
+		if budget.Spend != nil {
+			charge.Spend = c.pay.Amount.String()
+		}
 	}
-	c.continues = &continuation
-	c.onAllow(row.Delete)
-	return true
+	c.onSpend(func(tx *store.Tx) {
+		row.Put(tx, use, use.Expires)
+		if charge.Calls > 0 || charge.Spend != "" {
+			c.charges = append(c.charges, charge)
+		}
+	})
+	return nil
 }
 
-func (c *call) continuation(requestState string) store.Row[state.Continuation] {
-	return continuationRow(c.chain.Leaf().Digest(), c.request.Tool, c.argumentsDigest(), requestState)
-}
-
-func continuationRow(leaf, tool, arguments, requestState string) store.Row[state.Continuation] {
-	return state.Continuations.Key(leaf, tool, arguments, requestState)
+// spendingCap returns the most that a hop's tree may spend of the call's asset.
+func (c *call) spendingCap(hop int) (most payment.Amount, capped bool) {
+	if c.pay == nil || c.hops[hop].Budget.Spend == nil {
+		return 0, false
+	}
+	return c.pay.Asset.Budgeted(c.hops[hop].Budget.Spend), true
 }

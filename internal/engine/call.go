@@ -7,10 +7,13 @@ import (
 	"github.com/remit/remit/internal/callargs"
 	"github.com/remit/remit/internal/config"
 	"github.com/remit/remit/internal/evidence"
+	"github.com/remit/remit/internal/payment"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/sig"
 	"github.com/remit/remit/internal/state"
 	"github.com/remit/remit/internal/store"
+	"github.com/remit/remit/internal/trust"
+	"github.com/remit/remit/internal/trust/history"
 	"github.com/remit/remit/token"
 )
 
@@ -21,6 +24,8 @@ type call struct {
 	ctx     context.Context
 	request Request
 	seen    Observed
+	// id is the decision's, if it is recorded.
+	id string
 	// policy and now stay the same for the whole of the call.
 	policy *config.Policy
 	now    time.Time
@@ -35,6 +40,16 @@ type call struct {
 	// pin is the digest to which the tool was held, if any.
 	pin string
 
+	// pay is set if the call is a payment. Its reservation lapses unasked if lapses is set.
+	pay    *payment.Payment
+	facts  payment.Facts
+	lapses time.Time
+	// hold is set if the call needs approval.
+	hold *state.Pending
+	// continuation is set if the call may be a free retry.
+	continuation *state.Continuation
+	trust        history.Check
+
 	standings []standing
 	proofRow  store.Row[struct{}]
 	digest    string
@@ -47,13 +62,19 @@ type attempt struct {
 	charges []evidence.Charge
 	// continues is set when the call is a free retry.
 	continues *state.Continuation
+	// spentUnder has the digests of the tokens whose trees the payment is charged to.
+	spentUnder  []string
+	reservation *state.Reservation
+	// awaits is the id of the pending decision that the call waits on, or uses the approval of.
+	awaits     string
+	trustLevel trust.Level
 }
 
 func (e *Engine) newCall(ctx context.Context, request Request, seen Observed) *call {
 	if len(request.Args) == 0 || string(request.Args) == "null" {
 		request.Args = []byte("{}")
 	}
-	return &call{engine: e, ctx: ctx, request: request, seen: seen, policy: e.Config(), now: e.now()}
+	return &call{engine: e, ctx: ctx, request: request, seen: seen, id: state.NewID(), policy: e.Config(), now: e.now()}
 }
 
 // onAllow defers a change of state until every check has passed.

@@ -1,9 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 
-	"github.com/remit/remit/internal/state"
+	"github.com/remit/remit/internal/payment"
 	"github.com/remit/remit/internal/store"
 	"github.com/remit/remit/reason"
 )
@@ -28,10 +29,13 @@ func (c *call) commit(access store.Access, rule func(*store.Tx) error) Decision 
 		sample(tx)
 		decision = c.decision(refusal)
 		forward := refusal == nil || c.letsThrough(refusal)
-		if !forward && !c.engine.refusals.admit(c, decision.Reason) {
+		if decision.Outcome == Pending {
+			decision.ID = c.awaits // a repeat is approved under the first one's id
+		}
+		if !forward && decision.ID != c.id && !c.engine.refusals.admit(c, decision.Reason) {
 			return nil
 		}
-		decision.ID = state.NewID()
+		decision.ID = cmp.Or(decision.ID, c.id)
 		if forward {
 			decision.ticket = c.ticket(decision)
 		}
@@ -54,7 +58,7 @@ func (c *call) refuse(refusal error) Decision {
 		return decision
 	}
 	recorded, entry := decision, c.describe()
-	recorded.ID = state.NewID()
+	recorded.ID = c.id
 	err := c.engine.state.Update(c.ctx, store.Access{}, func(tx *store.Tx) error { return c.record(tx, entry, recorded) })
 	if err != nil {
 		c.engine.outage.report(c.engine.log, err)
@@ -76,5 +80,6 @@ func (c *call) decision(refusal error) Decision {
 		why = reason.StoreUnavailable.Errorf("the gate could not record the call in its store, so it is refused; try again later")
 	}
 	decision.Outcome, decision.Reason, decision.Message, decision.Hop = outcomeOf(why.Reason), why.Reason, why.Message, why.Hop
+	decision.Code = payment.Code(why.Reason)
 	return decision
 }

@@ -16,16 +16,25 @@ var beforeStorage = []func(*call) error{
 	(*call).principalPermitted,
 	(*call).sparesProtectedFiles,
 	(*call).toolMatchesPin,
+	(*call).readsPayment,
+	(*call).findsHold,
+	(*call).findsContinuation,
+	(*call).gathersFacts,
 }
 
-// inTransaction are the checks on shared state. They write nothing themselves:
-// each says with onAllow what it would change.
+// inTransaction are the checks on shared state. Each says with onAllow what it
+// would change, and nothing changes unless all of them pass.
 var inTransaction = []func(*call, *store.Tx) error{
 	(*call).notStopped,
 	(*call).stillCurrent,
 	(*call).proofUnused,
 	(*call).ownsTasks,
+	(*call).trustSuffices,
+	(*call).continuesEarlierCall,
+	(*call).paymentIsNew,
 	(*call).budgetsCover,
+	(*call).paymentPasses,
+	(*call).approved,
 }
 
 // Authorize decides a call. It allows only when every check has passed and the
@@ -60,6 +69,10 @@ func (c *call) access() store.Access {
 	c.declareStandings(&access)
 	c.declareProof(&access)
 	c.declareTasks(&access)
+	c.declareTrust(&access)
+	c.declareRetry(&access)
 	c.declareBudgets(&access)
+	c.declarePayment(&access)
+	c.declareHold(&access)
 	return access
 }

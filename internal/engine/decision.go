@@ -41,7 +41,7 @@ func outcomeOf(why reason.Reason) Outcome {
 	switch why {
 	case reason.LineageMissing:
 		return Inconclusive
-	case reason.ApprovalRequired:
+	case reason.ApprovalRequired, reason.AttestationRequired:
 		return Pending
 	}
 	return Deny

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,12 +55,17 @@ type ticket struct {
 	traceParent      string
 	// leaf, tool and arguments identify the call for a retry. They are empty unless it was allowed.
 	leaf, tool, arguments string
-	finished              atomic.Bool
+	// reservation is set if the call holds money.
+	reservation *state.Reservation
+	finished    atomic.Bool
 }
 
 func (c *call) ticket(decision Decision) *ticket {
 	t := &ticket{id: decision.ID, door: c.seen.Door, server: c.seen.Server, lineage: c.lineage, traceParent: traceParent(c.seen.TraceParent)}
-	if decision.Outcome == Allow && !c.engine.options.Observe {
+	if decision.Outcome != Allow || c.engine.options.Observe {
+		return t
+	}
+	if t.reservation = c.reservation; len(c.chain) > 0 {
 		t.leaf, t.tool, t.arguments = c.chain.Leaf().Digest(), c.request.Tool, c.argumentsDigest()
 	}
 	return t
@@ -95,6 +101,13 @@ func (e *Engine) Settle(ctx context.Context, door, id string, status Status) err
 		return ErrUnknownDecision
 	}
 	t := &ticket{id: id, door: door, lineage: entry.Data.Lineage, traceParent: entry.TraceParent}
+	if entry.Data.Payment != nil {
+		reservation, open, err := state.Reservations.Key(id).Load(ctx, e.state.Store)
+		if err != nil || !open {
+			return cmp.Or(err, ErrAlreadySettled)
+		}
+		t.reservation = &reservation
+	}
 	row, deadline := state.Settled.Key(id), entry.Time.Add(limit.SettlementAge)
 	return e.conclude(ctx, t, Result{Status: status}, store.Access{Write: []store.Key{row.Key}}, func(tx *store.Tx) error {
 		if _, settled := row.Get(tx); settled {
@@ -116,16 +129,44 @@ func (e *Engine) conclude(ctx context.Context, t *ticket, result Result, access 
 		access.Write = append(access.Write, continuation.Key)
 	}
 	t.declareTasks(&access, result.Tasks)
+	if t.reservation != nil {
+		access.Write = append(access.Write, t.reservation.Rows()...)
+	}
 	return e.state.Update(ctx, access, func(tx *store.Tx) error {
 		if err := guard(tx); err != nil {
 			return err
 		}
+		outcome := evidence.Outcome{Lineage: t.lineage, Decision: t.id, Status: string(result.Status), By: t.door}
+		if err := t.settle(tx, &outcome); err != nil {
+			return err
+		}
 		if continued {
 			expires := tx.Now().Add(limit.ContinuationAge).UTC()
-			continuation.Put(tx, state.Continuation{Decision: t.id, Expires: expires}, expires)
+			continuation.Put(tx, state.Continuation{Decision: t.id, Reservation: outcome.Reservation, Expires: expires}, expires)
 		}
 		t.claimTasks(tx, result.Tasks)
-		outcome := evidence.Outcome{Lineage: t.lineage, Decision: t.id, Status: string(result.Status), By: t.door}
-		return e.state.Record(tx, state.Entry{Type: evidence.TypeOutcome, TraceParent: t.traceParent, Lineage: t.lineage, Data: &outcome})
+		return e.state.RecordOutcome(tx, outcome, t.traceParent)
 	})
+}
+
+// settle closes the call's reservation if its status proves what became of the money.
+func (t *ticket) settle(tx *store.Tx, outcome *evidence.Outcome) error {
+	if t.reservation == nil {
+		return nil
+	}
+	reservation, open := t.reservation.Row().Get(tx)
+	switch status := Status(outcome.Status); {
+	case !open:
+		return nil // an operator has resolved it
+	case status == StatusOK:
+		outcome.Settlement = evidence.Committed
+	// After a retry, an earlier round may have paid.
+	case status == StatusUnpaid && reservation.ID == t.id:
+		outcome.Settlement = evidence.Released
+	default:
+		outcome.Reservation, reservation.Status, reservation.Lapses = reservation.ID, outcome.Status, state.Forever
+		reservation.Row().Put(tx, reservation, state.Forever)
+		return nil
+	}
+	return reservation.Close(tx, outcome)
 }

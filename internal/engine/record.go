@@ -31,6 +31,9 @@ func (c *call) describe() evidence.Decision {
 			entry.VerifiedAgents = append(entry.VerifiedAgents, hop)
 		}
 	}
+	if c.pay != nil {
+		entry.Payment = state.Evidence(*c.pay)
+	}
 	// Without a proof, anyone could have written the arguments.
 	if c.proof == nil {
 		return entry
@@ -56,14 +59,17 @@ func (c *call) record(tx *store.Tx, entry evidence.Decision, decision Decision) 
 	entry.Outcome, entry.Reason, entry.Code, entry.Hop = string(decision.Outcome), decision.Reason, decision.Code, decision.Hop
 	entry.Message = clip(withoutURLSecrets(decision.Message), limit.KeptTextBytes)
 	entry.Forwarded = decision.Forward() && decision.Outcome != Allow
+	if c.awaits != c.id {
+		entry.Approval = c.awaits
+	}
 	if decision.Outcome == Allow {
-		entry.Charges = c.charges
+		entry.Charges, entry.Trust = c.charges, string(c.trustLevel)
 		if c.continues != nil {
 			entry.Continues = c.continues.Decision
 		}
 	}
 	return c.engine.state.Record(tx, state.Entry{
-		ID: decision.ID, Type: evidence.TypeDecision, TraceParent: traceParent(c.seen.TraceParent),
+		ID: c.id, Type: evidence.TypeDecision, TraceParent: traceParent(c.seen.TraceParent),
 		Lineage: c.lineage, Data: &entry, Chain: c.chain,
 	})
 }

@@ -59,7 +59,7 @@ func (e *Engine) seal(ctx context.Context) error {
 
 func (e *Engine) prune(ctx context.Context) error {
 	_, err := e.state.Prune(ctx)
-	return err
+	return errors.Join(err, e.ReleaseLapsed(ctx))
 }
 
 // An outageLog reports the store's failures without a line for every refused call.

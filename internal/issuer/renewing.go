@@ -116,7 +116,7 @@ func (r *Renewing) succeed(ctx context.Context, digest string) error {
 		}
 		roots, _ := row.Get(tx)
 		roots = append(roots, digest)
-		row.Put(tx, roots[max(0, len(roots)-rememberedRoots):], time.Time{})
+		row.Put(tx, roots[max(0, len(roots)-rememberedRoots):], state.Forever)
 		return nil
 	})
 }

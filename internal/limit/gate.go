@@ -39,6 +39,11 @@ const (
 	// TasksPerCall is how many tasks and contexts one call can name.
 	TasksPerCall = 64
 
+	// PendingCalls is the most that a policy can set as a principal's max_pending.
+	PendingCalls = 1000
+	// PendingArgumentBytes is the size of the arguments of a call that needs approval.
+	PendingArgumentBytes = 64 << 10
+
 	// SampleAge is how long an observing gate keeps samples of a tool's arguments.
 	SampleAge = 7 * 24 * time.Hour
 	// SampledTools is how many pairs of principal and tool have samples.

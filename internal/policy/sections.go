@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/remit/remit/internal/payment"
+	"github.com/remit/remit/internal/quorum"
 	"github.com/remit/remit/internal/sig"
 	"github.com/remit/remit/internal/trust"
 	"github.com/remit/remit/internal/yamlfile"
@@ -15,8 +17,13 @@ import (
 
 // Sections are the optional parts of a policy.
 type Sections struct {
-	Agents map[string]Agent `json:"agents"`
-	Trust  *trust.Policy    `json:"trust"`
+	Agents   map[string]Agent `json:"agents"`
+	Trust    *trust.Policy    `json:"trust"`
+	Payments *payment.Policy  `json:"payments"`
+	// Operators must sign a pause or a resume. If nil, no one need.
+	Operators *quorum.Group `json:"operators"`
+	Approvals *Approvals    `json:"approvals"`
+	SignIn    *SignIn       `json:"sign_in"`
 }
 
 // An Agent pins a name to a key, which is what makes the name verified.
@@ -27,6 +34,10 @@ type Agent struct {
 func (p *Policy) checkSections() error {
 	return cmp.Or(
 		yamlfile.At("agents", p.checkAgents()),
+		yamlfile.At("payments", atMember(p.Payments.Validate())),
+		yamlfile.At("operators", p.checkOperators()),
+		yamlfile.At("approvals", p.Approvals.complete(p)),
+		yamlfile.At("sign_in", p.SignIn.complete()),
 		atNamedPath(p.Trust.Validate()),
 		atNamedPath(p.Trust.CheckAgents(func(name string) bool { return p.Agents[name].Key != sig.Key{} })),
 	)
@@ -38,10 +49,28 @@ func atNamedPath(err error) error {
 		return nil
 	}
 	path, _, _ := strings.Cut(err.Error(), ": ")
-	for _, member := range slices.Backward(strings.Split(path, ".")) {
+	return atPath(strings.Split(path, "."), err)
+}
+
+func atMember(err error) error {
+	if member, ok := errors.AsType[*payment.MemberError](err); ok {
+		return atPath(member.Path, err)
+	}
+	return err
+}
+
+func atPath(path []string, err error) error {
+	for _, member := range slices.Backward(path) {
 		err = yamlfile.At(member, err)
 	}
 	return err
+}
+
+func (p *Policy) checkOperators() error {
+	if p.Operators == nil {
+		return nil
+	}
+	return p.Operators.Validate()
 }
 
 func (p *Policy) checkAgents() error {

@@ -42,7 +42,7 @@ func (s *State) openKeys(ctx context.Context) (err error) {
 		if s.digestKey, found = digestKeyRow.Get(tx); !found {
 			s.digestKey = make([]byte, sha256.Size)
 			_, _ = rand.Read(s.digestKey) // documented never to fail
-			digestKeyRow.Put(tx, s.digestKey, time.Time{})
+			digestKeyRow.Put(tx, s.digestKey, Forever)
 		}
 		return nil
 	})
@@ -74,7 +74,7 @@ func (s *State) currentLogKey(ctx context.Context) (key ed25519.PrivateKey, err 
 	_, registered, err := row.Load(ctx, s.Store)
 	if err == nil && !registered {
 		err = s.Update(ctx, store.Access{Write: []store.Key{row.Key}}, func(tx *store.Tx) error {
-			row.Put(tx, LogKey{Key: config.PublicHalf(key), Since: tx.Now().UTC()}, time.Time{})
+			row.Put(tx, LogKey{Key: config.PublicHalf(key), Since: tx.Now().UTC()}, Forever)
 			return nil
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/remit/remit/internal/evidence"
+	"github.com/remit/remit/internal/payment"
 	"github.com/remit/remit/internal/store"
 )
 
@@ -26,10 +27,15 @@ var (
 	Renewals = store.Table[[]string]("renewal")
 )
 
+// Forever is the expiry of a row that pruning leaves alone.
+var Forever time.Time
+
 // BudgetUse is what has been charged to one token.
 type BudgetUse struct {
-	Token string `json:"token"`
-	Calls int64  `json:"calls,omitzero"`
+	Token   string                           `json:"token"`
+	Calls   int64                            `json:"calls,omitzero"`
+	Spend   map[payment.Asset]payment.Amount `json:"spend,omitzero"`
+	Expires time.Time                        `json:"expires"`
 }
 
 // A Continuation lets one retry follow an input_required result.

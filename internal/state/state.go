@@ -99,6 +99,11 @@ func (s *State) RecordOperation(tx *store.Tx, operation evidence.Operation) erro
 	return s.Record(tx, Entry{Type: evidence.TypeOperation, Lineage: operation.Lineage, Data: operation})
 }
 
+// RecordOutcome appends the end of a call.
+func (s *State) RecordOutcome(tx *store.Tx, outcome evidence.Outcome, traceParent string) error {
+	return s.Record(tx, Entry{Type: evidence.TypeOutcome, TraceParent: traceParent, Lineage: outcome.Lineage, Data: outcome})
+}
+
 // Sequence gives every committed entry its place in the tree, under a signed checkpoint.
 func (s *State) Sequence(ctx context.Context) error {
 	key, err := s.currentLogKey(ctx)
