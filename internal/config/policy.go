@@ -13,6 +13,7 @@ import (
 	"github.com/remit/remit/internal/facts"
 	"github.com/remit/remit/internal/pin"
 	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/sig"
 	"github.com/remit/remit/internal/yamlfile"
 )
 
@@ -26,6 +27,8 @@ type Policy struct {
 	Path string
 	// Lock is nil when there is no lock file.
 	Lock pin.Lock
+	// Deployments has those that are bound to agents, by the agent's key.
+	Deployments map[sig.Key]*Deployment
 	// Facts reads the Solana accounts that payments need. It may be nil.
 	Facts *facts.Source
 	// Location is the store, as store.Open takes it. It may hold a password.
@@ -92,6 +95,9 @@ func (p *Policy) load(path string) (err error) {
 	}
 	if p.Facts, err = facts.New(p.Payments); err != nil {
 		return file.Locate("/payments/solana", err)
+	}
+	if err := p.loadDeployments(); err != nil {
+		return file.Locate("/agents", err)
 	}
 	return p.loadLock()
 }

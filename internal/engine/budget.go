@@ -71,10 +71,20 @@ func (c *call) charge(tx *store.Tx, hop int) *reason.Error {
 	return nil
 }
 
-// spendingCap returns the most that a hop's tree may spend of the call's asset.
+// spendingCap returns the most that a hop's tree may spend of the call's asset,
+// by the token's own budget and by a deployment that is bound to its holder.
 func (c *call) spendingCap(hop int) (most payment.Amount, capped bool) {
-	if c.pay == nil || c.hops[hop].Budget.Spend == nil {
+	if c.pay == nil {
 		return 0, false
 	}
-	return c.pay.Asset.Budgeted(c.hops[hop].Budget.Spend), true
+	most = payment.MaxAmount
+	if spend := c.hops[hop].Budget.Spend; spend != nil {
+		most, capped = c.pay.Asset.Budgeted(spend), true
+	}
+	for _, bound := range c.ceilings {
+		if bound.hop == hop {
+			most, capped = min(most, bound.SpendingCap(c.pay.Asset)), true
+		}
+	}
+	return most, capped
 }

@@ -38,7 +38,9 @@ type call struct {
 	proof *token.Proof
 	grant policy.Grant
 	// pin is the digest to which the tool was held, if any.
-	pin string
+	pin            string
+	ceilings       []ceiling
+	mustBeApproved bool
 
 	// pay is set if the call is a payment. Its reservation lapses unasked if lapses is set.
 	pay    *payment.Payment

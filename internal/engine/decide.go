@@ -16,6 +16,7 @@ var beforeStorage = []func(*call) error{
 	(*call).principalPermitted,
 	(*call).sparesProtectedFiles,
 	(*call).toolMatchesPin,
+	(*call).withinCeilings,
 	(*call).readsPayment,
 	(*call).findsHold,
 	(*call).findsContinuation,

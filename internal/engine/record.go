@@ -17,13 +17,14 @@ import (
 // so that others don't wait for it.
 func (c *call) describe() evidence.Decision {
 	entry := evidence.Decision{
-		Lineage:    c.lineage,
-		Door:       c.seen.Door,
-		Unenforced: c.engine.options.Observe,
-		Tool:       clip(c.request.Tool, limit.ToolNameBytes),
-		Pin:        cmp.Or(c.pin, evidence.Unpinned),
-		Policy:     c.policy.Digest,
-		Chain:      make([]string, len(c.chain)),
+		Lineage:            c.lineage,
+		Door:               c.seen.Door,
+		Unenforced:         c.engine.options.Observe,
+		Tool:               clip(c.request.Tool, limit.ToolNameBytes),
+		Pin:                cmp.Or(c.pin, evidence.Unpinned),
+		Policy:             c.policy.Digest,
+		UnenforcedCeilings: c.unenforcedCeilings(),
+		Chain:              make([]string, len(c.chain)),
 	}
 	for hop, t := range c.chain {
 		entry.Chain[hop] = t.Digest()

@@ -29,6 +29,7 @@ type Policy struct {
 	nameable   map[string][]string
 	principals map[string]scope.Scope
 	groups     map[string]group
+	agentNames map[sig.Key]string
 }
 
 type group struct {
@@ -90,14 +91,4 @@ func (p *Policy) Tools() []string {
 		all = append(all, g.tools)
 	}
 	return all.Tools()
-}
-
-// AgentOf returns the name that the policy pins to key.
-func (p *Policy) AgentOf(key sig.Key) (name string, ok bool) {
-	for name, agent := range p.Agents {
-		if agent.Key == key {
-			return name, true
-		}
-	}
-	return "", false
 }

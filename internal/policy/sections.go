@@ -3,8 +3,6 @@ package policy
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -26,14 +24,9 @@ type Sections struct {
 	SignIn    *SignIn       `json:"sign_in"`
 }
 
-// An Agent pins a name to a key, which is what makes the name verified.
-type Agent struct {
-	Key sig.Key `json:"key"`
-}
-
 func (p *Policy) checkSections() error {
 	return cmp.Or(
-		yamlfile.At("agents", p.checkAgents()),
+		yamlfile.At("agents", p.indexAgents()),
 		yamlfile.At("payments", atMember(p.Payments.Validate())),
 		yamlfile.At("operators", p.checkOperators()),
 		yamlfile.At("approvals", p.Approvals.complete(p)),
@@ -71,20 +64,4 @@ func (p *Policy) checkOperators() error {
 		return nil
 	}
 	return p.Operators.Validate()
-}
-
-func (p *Policy) checkAgents() error {
-	owners := map[sig.Key]string{}
-	for _, name := range slices.Sorted(maps.Keys(p.Agents)) {
-		agent := p.Agents[name]
-		owner, taken := owners[agent.Key]
-		switch {
-		case agent.Key == sig.Key{}:
-			return yamlfile.At(name, errors.New("the agent has no key; add `key: ed25519:…`"))
-		case taken:
-			return yamlfile.At(name, fmt.Errorf("%s has the same key as %s; a key has one name", name, owner))
-		}
-		owners[agent.Key] = name
-	}
-	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 
 	"filippo.io/edwards25519"
+	"filippo.io/edwards25519/field"
 )
 
 // CheckKey refuses a key that is malformed, not canonically encoded, or of small order.
@@ -19,11 +20,11 @@ func CheckKey(key ed25519.PublicKey) error {
 	if len(key) != ed25519.PublicKeySize {
 		return fmt.Errorf("an Ed25519 public key has %d bytes, not %d", ed25519.PublicKeySize, len(key))
 	}
-	point, err := new(edwards25519.Point).SetBytes(key)
+	_, err := new(edwards25519.Point).SetBytes(key)
 	switch {
 	case err != nil:
 		return errors.New("the key is not a point on the Ed25519 curve")
-	case !bytes.Equal(point.Bytes(), key):
+	case !isCanonical(key):
 		return errors.New("the key is not canonically encoded")
 	case isSmallOrder(key):
 		return errors.New("the key has small order, so anyone could sign for it")
@@ -59,6 +60,20 @@ func Public(signer crypto.Signer) (ed25519.PublicKey, error) {
 		return nil, fmt.Errorf("the key is a %T; remit needs Ed25519", signer.Public())
 	}
 	return key, nil
+}
+
+// isCanonical reports whether a point's encoding is the one that Point.Bytes
+// would give, without the cost of that method's field inversion.
+func isCanonical(encoding []byte) bool {
+	const signBit = 0x80
+	unsigned := [32]byte(encoding)
+	unsigned[31] &^= signBit
+	y, err := new(field.Element).SetBytes(encoding)
+	if err != nil || !bytes.Equal(y.Bytes(), unsigned[:]) {
+		return false
+	}
+	// Where y² = 1, x is zero and has no sign.
+	return encoding[31]&signBit == 0 || y.Square(y).Equal(new(field.Element).One()) == 0
 }
 
 func isSmallOrder(encoding []byte) bool { return smallOrder[[32]byte(encoding)] }
