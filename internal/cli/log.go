@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/admin"
+	"github.com/remit/remit/internal/evidence"
+	"github.com/remit/remit/internal/report"
+	"github.com/remit/remit/internal/textfile"
+)
+
+func init() {
+	register(groupAudit, func() *cobra.Command {
+		cmd := family("log", "Read, export and verify the evidence",
+			logShow(), logTrace(), logExport(), logCheckpoint(), logKey(), logVerify(), logReport())
+		cmd.Example = "  remit log trace REQ-21\n  remit log export --out log.jsonl\n  remit log verify log.jsonl --log-key log.keys"
+		return cmd
+	})
+}
+
+func logShow() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "show",
+		Short: "List entries, oldest first",
+		Long:  "List the entries that meet every condition given. JSON has one entry a line.",
+		Example: `  remit log show --last 20
+  remit log show --principal U-21 --outcome deny --format json`,
+		Args: cobra.NoArgs,
+	}
+	policy, output := policyFlag(cmd), formatFlag(cmd)
+	var query admin.LogQuery
+	cmd.Flags().StringVar(&query.Request, "request", "", "only the entries of this `REQUEST`")
+	cmd.Flags().StringVar(&query.Principal, "principal", "", "only the entries of this `PRINCIPAL`")
+	cmd.Flags().StringVar(&query.Outcome, "outcome", "", "only decisions with this `OUTCOME`: allow, deny, inconclusive or pending")
+	cmd.Flags().StringVar(&query.ID, "id", "", "only the entry with this `ID`, and how its call ended")
+	cmd.Flags().IntVar(&query.Last, "last", 0, "only the latest `N` of them")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return withAdmin(cmd, *policy, func(a *admin.Admin) error {
+			if *output == formatJSON {
+				return a.Entries(cmd.Context(), query, func(e evidence.Entry) error { return writeJSON(cmd.OutOrStdout(), e) })
+			}
+			table := report.NewEntryTable(cmd.OutOrStdout())
+			err := a.Entries(cmd.Context(), query, table.Add)
+			return errors.Join(err, table.Flush())
+		})
+	}
+	return cmd
+}
+
+func logTrace() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "trace REQUEST [EXPORT|-]",
+		Short: "Draw a request's delegation tree, with each scope and decision",
+		Long: `Draw a request's delegation tree from the policy's store, or from an export.
+It shows what the log says; "remit log verify" shows whether to believe it.`,
+		Example: `  remit log trace REQ-21
+  remit log trace REQ-21 log.jsonl`,
+		Args: cobra.RangeArgs(1, 2),
+	}
+	policy, output := policyFlag(cmd), formatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		auditor := admin.Auditor{PolicyFile: *policy, Stdin: cmd.InOrStdin(), Log: logger(cmd)}
+		if len(args) > 1 {
+			auditor.ExportFile = args[1]
+		}
+		account, err := auditor.Trace(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return output.print(cmd, account, func(w io.Writer) error { return report.Trace(w, account) })
+	}
+	return cmd
+}
+
+func logExport() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Write the log as JSON lines that verify offline",
+		Long: `Write the log with its tokens and signed checkpoints. A partial export, of one
+request or a range, proves each of its entries and reveals no others.`,
+		Example: `  remit log export --out log.jsonl
+  remit log export --request REQ-21 --out req-21.jsonl`,
+		Args: cobra.NoArgs,
+	}
+	policy, out := policyFlag(cmd), outFileFlag(cmd)
+	var part evidence.Part
+	cmd.Flags().StringVar(&part.Request, "request", "", "only the entries of this `REQUEST`")
+	cmd.Flags().Int64Var(&part.From, "from", 0, "only entries from this `INDEX` on")
+	cmd.Flags().Int64Var(&part.To, "before", 0, "only entries before this `INDEX`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx, stop := untilSignal(cmd)
+		defer stop()
+		return withAdmin(cmd, *policy, func(a *admin.Admin) error {
+			return out(func(w io.Writer) error { return a.Export(ctx, w, part) })
+		})
+	}
+	return cmd
+}
+
+func logCheckpoint() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "checkpoint",
+		Short: "Print a signed checkpoint, to keep outside the store",
+		Long: `Print the log's size and Merkle root, signed. Keep it where the gate's operators
+can't change it: "remit log verify --checkpoint" then shows a cut or rewritten log.`,
+		Example: "  remit log checkpoint --out monday.checkpoint",
+		Args:    cobra.NoArgs,
+	}
+	policy, out := policyFlag(cmd), outFileFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return withAdmin(cmd, *policy, func(a *admin.Admin) error {
+			return out(func(w io.Writer) error {
+				signed, err := a.Checkpoint(cmd.Context())
+				if err == nil {
+					_, err = w.Write(signed)
+				}
+				return err
+			})
+		})
+	}
+	return cmd
+}
+
+func logKey() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "key",
+		Short: "Print the log's public keys, or rotate its private key",
+		Long: `Print every public key that has been the log's, oldest first, as --log-key reads
+them. After --rotate, running gates sign with the new key and need no restart.`,
+		Example: `  remit log key > log.keys
+  remit log key --rotate > log.keys`,
+		Args: cobra.NoArgs,
+	}
+	policy, output := policyFlag(cmd), formatFlag(cmd)
+	rotate := cmd.Flags().Bool("rotate", false, "first replace the private key beside this policy")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return withAdmin(cmd, *policy, func(a *admin.Admin) error {
+			if *rotate {
+				if err := a.RotateLogKey(cmd.Context()); err != nil {
+					return err
+				}
+			}
+			keys, err := a.LogKeys(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return output.print(cmd, map[string]any{"keys": keys}, func(w io.Writer) error {
+				for _, key := range keys {
+					if _, err := fmt.Fprintln(w, key.Key); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+		})
+	}
+	return cmd
+}
+
+// outFileFlag adds --out, and returns a function that writes to that file, whole or not at all, or else to stdout.
+func outFileFlag(cmd *cobra.Command) func(write func(io.Writer) error) error {
+	path := cmd.Flags().String("out", "", "write to `FILE`, whole or not at all, instead of stdout")
+	return func(write func(io.Writer) error) error {
+		if *path == "" || *path == "-" {
+			return write(cmd.OutOrStdout())
+		}
+		return textfile.ReplaceWith(*path, 0o600, write)
+	}
+}

@@ -1,0 +1,154 @@
+package evidence
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strconv"
+	"time"
+
+	"github.com/remit/remit/internal/limit"
+	"github.com/remit/remit/internal/payment"
+	"github.com/remit/remit/internal/quote"
+)
+
+// proofLife is the longest time for which a gate can accept one proof. After
+// that it may forget the id, and a holder may put the same id in a new proof.
+const proofLife = 2*limit.ProofWindow + time.Second
+
+// A ledger makes the checks that span entries. It is given only entries that the rules have passed.
+type ledger struct {
+	*spill
+	// whole is false when entries are missing, so that a sum of spending may lack a release.
+	whole bool
+	// recurring counts proof ids that were seen again after proofLife.
+	recurring int64
+}
+
+func (l *ledger) enter(r *record) *Finding {
+	id := l.key("entry", r.entry.ID)
+	if _, seen := l.get(id); seen {
+		return Duplicated.at(r, "an earlier entry has the same id")
+	}
+	l.put(id, nil)
+	if o := r.entry.Outcome; o != nil && o.Settlement != "" {
+		l.settle(o)
+	}
+	d := r.entry.Decision
+	if d == nil || d.Outcome != Allow || d.Unenforced || r.chain == nil {
+		return nil
+	}
+	// The id of an allow holds its call until a retry has used that.
+	call := l.key(d.Chain[len(d.Chain)-1], d.Tool, d.ArgumentsDigest)
+	l.put(id, call[:])
+	if finding := l.useProof(r); finding != nil {
+		return finding
+	}
+	if d.Continues != "" {
+		return l.useContinuation(r, call)
+	}
+	return l.charge(r)
+}
+
+func (l *ledger) useProof(r *record) *Finding {
+	claims := r.chain.parsed().claims
+	proof := l.key("proof", string(claims[len(claims)-1].Holder), r.entry.Decision.ProofID)
+	now := r.entry.Time.UnixMilli()
+	if before, used := l.number(proof); used && now-int64(before) <= proofLife.Milliseconds() {
+		return Replayed.at(r, "it allows proof %s, which an earlier allow used up", quote.Name(r.entry.Decision.ProofID))
+	} else if used {
+		l.recurring++
+	}
+	l.setNumber(proof, uint64(now))
+	return nil
+}
+
+func (l *ledger) useContinuation(r *record, call spillKey) *Finding {
+	first := l.key("entry", r.entry.Decision.Continues)
+	switch allowed, seen := l.get(first); {
+	case !seen && !l.whole:
+	case !bytes.Equal(allowed, call[:]) || r.entry.Decision.Continues == r.entry.ID:
+		return Replayed.at(r, "it continues %s free of charge, which is not an earlier allow of the same call, or was continued before",
+			quote.Name(r.entry.Decision.Continues))
+	default:
+		l.put(first, nil)
+	}
+	return nil
+}
+
+// charge adds a call to the budgets of its chain. The rules have found its charges to be these.
+func (l *ledger) charge(r *record) *Finding {
+	d := r.entry.Decision
+	var reserved []byte // the amount, and then the key of each sum that holds it
+	for hop, claims := range r.chain.parsed().claims {
+		if most := claims.Budget.Calls; most != nil && !l.draw(l.key("calls", d.Chain[hop]), 1, uint64(*most)) {
+			return Overspent.at(r, "it allows a call past the budget of hop %d, which is %d", hop, *most)
+		}
+		if claims.Budget.Spend == nil || d.Payment == nil || !l.whole {
+			continue
+		}
+		amount, err := strconv.ParseUint(d.Payment.Amount, 10, 64)
+		if err != nil {
+			return Mischarged.at(r, "its amount %s is not a whole number of base units", quote.String(d.Payment.Amount))
+		}
+		asset, most := d.Payment.Asset, budgetOf(claims.Budget.Spend, d.Payment.Asset)
+		sum := l.key("spend", d.Chain[hop], asset)
+		if !l.draw(sum, amount, most) {
+			return Overspent.at(r, "it allows a payment of %d %s past the budget of hop %d, which is %d", amount, quote.Name(asset), hop, most)
+		}
+		if reserved == nil {
+			reserved = binary.BigEndian.AppendUint64(nil, amount)
+		}
+		reserved = append(reserved, sum[:]...)
+	}
+	if reserved != nil {
+		l.put(l.key("reservation", r.entry.ID), reserved)
+	}
+	return nil
+}
+
+// budgetOf returns a token's budget of an asset, however the token spells it. One that it doesn't name can't be spent.
+func budgetOf(spend map[string]string, asset string) (most uint64) {
+	for name, text := range spend {
+		if spelled, _ := payment.ParseAsset(name); name == asset || string(spelled) == asset {
+			amount, _ := strconv.ParseUint(text, 10, 64) // token.Parse has checked it
+			most = max(most, amount)
+		}
+	}
+	return most
+}
+
+// settle closes a reservation. Only its first settlement can return anything.
+func (l *ledger) settle(o *Outcome) {
+	key := l.key("reservation", o.Reservation)
+	reserved, _ := l.get(key)
+	if len(reserved) == 0 {
+		return
+	}
+	l.put(key, nil)
+	if o.Settlement != Released {
+		return
+	}
+	amount := binary.BigEndian.Uint64(reserved)
+	for sums := reserved[8:]; len(sums) > 0; sums = sums[len(spillKey{}):] {
+		used, _ := l.number(spillKey(sums))
+		l.setNumber(spillKey(sums), used-amount)
+	}
+}
+
+// draw adds amount to a sum, unless that would take it past most.
+func (l *ledger) draw(sum spillKey, amount, most uint64) bool {
+	used, _ := l.number(sum)
+	if amount > most-used {
+		return false
+	}
+	l.setNumber(sum, used+amount)
+	return true
+}
+
+func (l *ledger) number(key spillKey) (uint64, bool) {
+	value, found := l.get(key)
+	n, _ := binary.Uvarint(value)
+	return n, found
+}
+
+func (l *ledger) setNumber(key spillKey, n uint64) { l.put(key, binary.AppendUvarint(nil, n)) }
