@@ -5,6 +5,8 @@ const (
 	HeaderBytes = 1 << 20
 	// RequestsInFlight is how many requests of one MCP session may await an answer.
 	RequestsInFlight = 4096
+	// AbandonedRequests is how many cancelled or timed-out ids one MCP session remembers.
+	AbandonedRequests = 256
 	// ProxySessions is how many MCP sessions one listener keeps.
 	ProxySessions = 4096
 	// ServerProcesses is how many copies of a stdio server one listener runs, one per session.

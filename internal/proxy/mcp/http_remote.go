@@ -58,6 +58,7 @@ func (b *remoteBackend) join(out *stream, header http.Header) (via *httpLink, le
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	id := header.Get(sessionHeader)
+	named := id != ""
 	if len(b.sessions) >= limit.ProxySessions {
 		maps.DeleteFunc(b.sessions, func(_ string, s *remoteSession) bool { return s.idle() })
 	}
@@ -81,7 +82,7 @@ func (b *remoteBackend) join(out *stream, header http.Header) (via *httpLink, le
 	return via, func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if s.users--; s.idle() && b.sessions[id] == s {
+		if s.users--; s.idle() && b.sessions[id] == s && (!named || !s.owedAnswers()) {
 			delete(b.sessions, id)
 		}
 	}, full

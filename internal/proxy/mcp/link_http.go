@@ -78,11 +78,12 @@ func (l *httpLink) send(data []byte, x *exchange) error {
 		defer close(finished)
 		l.exchange(x, header, data, sync.OnceFunc(func() { close(written) }))
 	}()
+	enough := written
 	if m.method == "initialize" {
-		written = x.ended // what follows needs the session's id and revision
+		enough = x.ended // what follows needs the session's id and revision
 	}
 	select {
-	case <-written:
+	case <-enough:
 	case <-finished:
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -145,7 +146,7 @@ func exactKey(id jsontext.Value) string {
 }
 
 // echoKey is equal for ids that some server would echo alike: 7, 7.0, 7.5 and
-// "7", or two integers that round to one double.
+// "7", or two integers that round to one double. It is short enough to keep.
 func echoKey(id jsontext.Value) string {
 	content := plain(id)
 	if number, err := strconv.ParseFloat(content, 64); err == nil {
@@ -154,5 +155,5 @@ func echoKey(id jsontext.Value) string {
 		}
 		return strconv.FormatFloat(number, 'g', -1, 64)
 	}
-	return content
+	return strings.Clone(content[:min(len(content), 128)])
 }

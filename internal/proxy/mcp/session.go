@@ -102,7 +102,7 @@ type session struct {
 }
 
 func (p *Proxy) newSession(client sink, tools *catalog) *session {
-	unanswered, _ := simplelru.NewLRU[string, struct{}](limit.RequestsInFlight, nil) // fails only for a size below 1
+	unanswered, _ := simplelru.NewLRU[string, struct{}](limit.AbandonedRequests, nil) // fails only for a size below 1
 	return &session{
 		Proxy: p, catalog: tools, client: client, done: make(chan struct{}), unanswered: unanswered, recording: new(sync.WaitGroup),
 		byClient: map[string]*exchange{}, byServer: map[string]*exchange{}, byToken: map[string]*exchange{}, asked: map[string]struct{}{},
@@ -298,6 +298,13 @@ func (s *session) inFlight() []*exchange {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Values(s.byServer))
+}
+
+// owedAnswers reports whether the server may yet answer an abandoned request.
+func (s *session) owedAnswers() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.unanswered.Len() > 0
 }
 
 var errStopped = errors.New("the proxy is stopping")
