@@ -27,7 +27,8 @@ func (c *call) sparesProtectedFiles() error {
 	lookups := limit.PathLookups
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(c.request.Args))
 	for token, err := decoder.ReadToken(); err == nil; token, err = decoder.ReadToken() {
-		if _, position := decoder.StackIndex(1); token.Kind() != '"' || decoder.StackDepth() == 1 && position%2 == 1 {
+		_, position := decoder.StackIndex(decoder.StackDepth())
+		if isArgumentName := decoder.StackDepth() == 1 && position%2 == 1; isArgumentName || token.Kind() != '"' {
 			continue
 		}
 		for _, path := range guard.readings(token.String()) {
@@ -101,14 +102,14 @@ func (g *pathGuard) readings(text string) (paths []string) {
 }
 
 // reaches reports whether path is a protected file, or inside a protected directory.
-func (g *pathGuard) reaches(path string, followLinks bool) bool {
+func (g *pathGuard) reaches(path string, onDisk bool) bool {
 	inside := func(path string) bool {
 		path = canon.Fold(path)
 		return slices.ContainsFunc(g.files, func(file string) bool { return within(path, file) })
 	}
 	// A server may clean ".." away before it follows links, or after.
 	clean := filepath.Clean(path)
-	return inside(clean) || followLinks && (inside(resolveLinks(clean)) || clean != path && inside(resolveLinks(path)))
+	return inside(clean) || onDisk && (inside(resolveLinks(clean)) || clean != path && inside(resolveLinks(path)))
 }
 
 // encloses reports whether path is a directory above a protected file. The
@@ -129,6 +130,11 @@ func within(path, dir string) bool {
 
 // resolveLinks follows the symbolic links in as much of path as exists.
 func resolveLinks(path string) string {
+	const mostLinks = 40 // where Linux gives up
+	return followLinks(path, mostLinks)
+}
+
+func followLinks(path string, links int) string {
 	volume := filepath.VolumeName(path)
 	resolved := volume + string(filepath.Separator)
 	segments := strings.Split(filepath.ToSlash(path[len(volume):]), "/")
@@ -141,9 +147,13 @@ func resolveLinks(path string) string {
 		if err != nil {
 			return filepath.Join(append([]string{resolved}, segments[i+1:]...)...)
 		}
-		if info.Mode()&fs.ModeSymlink != 0 {
-			if target, err := filepath.EvalSymlinks(resolved); err == nil {
-				resolved = target
+		// A link to a file that does not exist yet can still be written through.
+		if info.Mode()&fs.ModeSymlink != 0 && links > 0 {
+			if target, err := os.Readlink(resolved); err == nil {
+				if !filepath.IsAbs(target) {
+					target = filepath.Dir(resolved) + string(filepath.Separator) + target
+				}
+				return followLinks(strings.Join(append([]string{target}, segments[i+1:]...), "/"), links-1)
 			}
 		}
 	}

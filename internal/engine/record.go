@@ -76,7 +76,8 @@ func (c *call) record(tx *store.Tx, entry evidence.Decision, decision Decision) 
 }
 
 var (
-	urlUser  = regexp.MustCompile(`(://)[^/?#\s"]*@`)
+	// A message may have cut a long authority short, before its "@".
+	urlUser  = regexp.MustCompile(`(://)(?:[^/?#"\\]|\\.)*(?:@|…)`)
 	urlQuery = regexp.MustCompile(`(://[^?#\s"]*)[?#](?:[^"\\]|\\.)*`)
 )
 
