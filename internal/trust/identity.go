@@ -36,6 +36,17 @@ type speaker struct {
 	former Identity
 }
 
+// doubts returns the downgrade that the speaker's events get for who sent them, if any.
+func (who speaker) doubts() []Downgrade {
+	switch {
+	case who.former != Identity{}:
+		return []Downgrade{KeyRetired}
+	case who.basis != Metadata && (who.Identity.Domain == Unpinned || len(who.flags) > 0):
+		return []Downgrade{IdentityUnproven}
+	}
+	return nil
+}
+
 // ownerOf returns the identity that has, or once had, a key.
 func (r *Rules) ownerOf(s State, key sig.Key) (Owner, bool) {
 	owner, rotated := s.Owners.Get(key)
@@ -49,11 +60,11 @@ func (r *Rules) ownerOf(s State, key sig.Key) (Owner, bool) {
 // name only keeps one stranger's history apart from another's.
 func (r *Rules) byKeyAlone(s State, key sig.Key, name string) speaker {
 	if key == (sig.Key{}) {
-		return speaker{Record: r.stranger(s, "unsigned:"+cmp.Or(name, "unnamed")), basis: Unsigned}
+		return speaker{Record: r.stranger(s, unsignedName(name)), basis: Unsigned}
 	}
 	owner, owned := r.ownerOf(s, key)
 	if owner.Retired {
-		return speaker{Record: r.stranger(s, key.String()), basis: UnpinnedKey, flags: []Flag{KeyRetired}, former: owner.Identity}
+		return speaker{Record: r.stranger(s, key.String()), basis: UnpinnedKey, former: owner.Identity}
 	}
 	if owned {
 		if record := r.policy.Standing(s.Records, owner.Identity); record.CurrentKey() == key {
@@ -62,6 +73,8 @@ func (r *Rules) byKeyAlone(s State, key sig.Key, name string) speaker {
 	}
 	return speaker{Record: r.stranger(s, key.String()), basis: UnpinnedKey}
 }
+
+func unsignedName(name string) string { return "unsigned:" + cmp.Or(name, "unnamed") }
 
 func (r *Rules) keyBasis(key sig.Key) Basis {
 	if _, pinned := r.byKey[key]; pinned {
@@ -84,7 +97,8 @@ func (r *Rules) attribute(s State, st *Statement) speaker {
 	if st.forged {
 		who.flags = append(who.flags, SignatureInvalid)
 	}
-	foreign := func(owners []Identity) bool { return len(owners) > 0 && !slices.Contains(owners, who.Identity) }
+	self := cmp.Or(who.former, who.Identity)
+	foreign := func(owners []Identity) bool { return len(owners) > 0 && !slices.Contains(owners, self) }
 	if foreign(r.byName[st.batch.Adapter.ID]) || slices.ContainsFunc(st.headers, func(h Header) bool { return foreign(r.bySource[h.Source]) }) {
 		who.flags = append(who.flags, IdentityMismatch)
 	}
@@ -98,7 +112,7 @@ func (r *Rules) byMetadata(s State, st *Statement) speaker {
 		owners = r.bySource[st.headers[0].Source]
 	}
 	if len(owners) == 0 {
-		return speaker{Record: r.stranger(s, st.batch.Adapter.ID), basis: Metadata}
+		return speaker{Record: r.stranger(s, unsignedName(st.batch.Adapter.ID)), basis: Metadata}
 	}
 	return speaker{Record: r.policy.Standing(s.Records, owners[0]), basis: Metadata}
 }

@@ -38,7 +38,7 @@ func (r *Rules) Observe(s State, seen Observation, now time.Time) (Receipt, erro
 		return Receipt{}, fmt.Errorf("the agent's URL is %w", err)
 	}
 	who := r.byKeyAlone(s, seen.Key, seen.Source)
-	receipt := Receipt{Time: now, Identity: who.Identity, Basis: who.basis, Key: seen.Key, Flags: who.flags}
+	receipt := Receipt{Time: now, Identity: who.Identity, Basis: who.basis, Key: seen.Key}
 	if seen.Task != nil {
 		return r.observeTask(s, who, seen, receipt)
 	}
@@ -68,8 +68,8 @@ func (r *Rules) observeTask(s State, who speaker, seen Observation, receipt Rece
 		return earlier, nil
 	}
 	event := Event{Header: Header{ID: task.ID, Source: seen.Source, Type: task.Skill}, Level: Verified, Basis: CompletedTask}
-	if who.Identity.Domain == Unpinned {
-		event.Level, event.Basis, event.Downgrades = Unverified, SelfReported, []Downgrade{IdentityUnproven}
+	if event.Downgrades = who.doubts(); event.Downgrades != nil {
+		event.Level, event.Basis = Unverified, SelfReported
 	}
 	receipt.Lossiness, receipt.Payload, receipt.Events = LossNone, &task.Payload, []Event{event}
 	return commit(s, who.Record, receipt), nil

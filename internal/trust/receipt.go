@@ -18,6 +18,7 @@ type Downgrade string
 // The downgrades.
 const (
 	IdentityUnproven   Downgrade = "identity_unproven"   // no pinned identity signed it in its own name
+	KeyRetired         Downgrade = "key_retired"         // its key was rotated away: a late delivery and a theft look alike
 	ProvenanceAbsent   Downgrade = "provenance_absent"   // it cites no payload
 	ProvenanceDangling Downgrade = "provenance_dangling" // no such payload was captured for this identity
 	PayloadUncaptured  Downgrade = "payload_uncaptured"  // only the adapter has supplied the payload
@@ -33,7 +34,6 @@ type Flag string
 const (
 	SignatureInvalid Flag = "signature_invalid" // the signature does not verify
 	IdentityMismatch Flag = "identity_mismatch" // it uses the adapter id or a source of an identity that did not sign it
-	KeyRetired       Flag = "key_retired"       // it is signed with a key that was rotated away
 	PayloadMismatch  Flag = "payload_mismatch"  // the reference contradicts the payload's digest or size
 )
 

@@ -117,15 +117,15 @@ func (r *Record) entry(name string) *Capability {
 	return &r.Capabilities[i]
 }
 
-// claim replaces the claims. What was observed stays, claimed or not.
+// claim replaces the claims. What was verified stays, claimed or not.
 func (r *Record) claim(names []string) {
-	r.Capabilities = slices.DeleteFunc(r.Capabilities, func(c Capability) bool { return c.Level != Verified && c.Events == Tally{} })
 	for i := range r.Capabilities {
 		r.Capabilities[i].Claimed = false
 	}
 	for _, name := range names {
 		r.entry(name).Claimed = true
 	}
+	r.Capabilities = slices.DeleteFunc(r.Capabilities, func(c Capability) bool { return c.Level != Verified && !c.Claimed })
 }
 
 // count adds an event to the history. This is the one place where condition C

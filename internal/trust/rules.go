@@ -63,7 +63,7 @@ func (r *Rules) Ingest(s State, st *Statement, now time.Time) (Receipt, error) {
 		Kind: KindBatch, Digest: st.digest, Time: now, Identity: who.Identity, Basis: who.basis, Key: st.signer,
 		Flags: who.flags, Lossiness: st.batch.Lossiness.loss(), Payload: st.batch.Lossiness.Payload,
 	}
-	r.grade(s, st, &receipt)
+	r.grade(s, st, who.doubts(), &receipt)
 	if claims := st.batch.Capabilities; claims != nil {
 		receipt.Claims = claims.EventTypes
 		r.claim(&who.Record, claims.EventTypes)
@@ -113,16 +113,12 @@ func (r *Rules) claim(record *Record, names []string) {
 	}
 }
 
-// grade gives each event of a batch its level.
-func (r *Rules) grade(s State, st *Statement, receipt *Receipt) {
+// grade gives each event of a batch its level. It starts from the downgrades of the sender.
+func (r *Rules) grade(s State, st *Statement, downgrades []Downgrade, receipt *Receipt) {
 	var capture Capture
-	var downgrades []Downgrade
 	basis := FaceValue
 	if r.condition != Unprotected {
 		basis = IntactPayload
-		if r.condition == FullStack && (receipt.Identity.Domain == Unpinned || len(receipt.Flags) > 0) {
-			downgrades = append(downgrades, IdentityUnproven)
-		}
 		var fault Downgrade
 		if capture, fault = r.provenance(s, st.batch.RawPayload, receipt); fault != "" {
 			downgrades = append(downgrades, fault)
@@ -190,22 +186,28 @@ func (c Capture) clone() Capture {
 	return copied
 }
 
-// Capture records the host's word that a payload of a pinned identity shows one
-// event for each element of types. It reports whether that was news: capturing
-// a payload again never renews what events have used up.
-func (r *Rules) Capture(s State, id Identity, payload PayloadRef, types []string) (bool, error) {
+// A Sighting is a raw payload that the host saw. It shows one event for each element of Types.
+type Sighting struct {
+	Payload PayloadRef `json:"raw_payload_ref"`
+	Types   []string   `json:"event_types"`
+}
+
+// Capture records the host's word that a payload passed to or from a pinned
+// identity. It reports whether that was news: capturing a payload again never
+// renews what events have used up.
+func (r *Rules) Capture(s State, id Identity, seen Sighting) (bool, error) {
 	if _, pinned := r.policy.Pin(id); !pinned {
 		return false, fmt.Errorf("%s is not under the policy's trust.domains", id)
 	}
-	if err := checkClaims(types); err != nil {
+	if err := checkClaims(seen.Types); err != nil {
 		return false, fmt.Errorf("event types: %w", err)
 	}
-	item := Item{id, payload.Digest()}
+	item := Item{id, seen.Payload.Digest()}
 	stored, _ := s.Captures.Get(item)
 	capture := stored.clone()
-	capture.Payload = payload
+	capture.Payload = seen.Payload
 	counts := map[string]int{}
-	for _, eventType := range types {
+	for _, eventType := range seen.Types {
 		counts[eventType]++
 		capture.Shows[eventType] = max(capture.Shows[eventType], counts[eventType])
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -123,7 +124,7 @@ func parseBatch(canonical []byte) (_ *Statement, content []byte, _ *signature, _
 	// Of the members that a batch may have, "signature" sorts last.
 	const member = `,"signature":`
 	if content = canonical; wire.Signature != nil || bytes.HasSuffix(canonical, []byte(member+"null}")) {
-		content = append(canonical[:bytes.LastIndex(canonical, []byte(member))], '}')
+		content = slices.Concat(canonical[:bytes.LastIndex(canonical, []byte(member))], []byte("}"))
 	}
 	return &Statement{batch: wire.Batch, headers: headers, digest: digestOf(content)}, content, wire.Signature, nil
 }

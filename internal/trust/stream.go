@@ -2,6 +2,8 @@ package trust
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +21,13 @@ var errTooLarge = fmt.Errorf("larger than %d bytes", limit.TrustBatchBytes)
 type Input struct {
 	Name string
 	io.Reader
+}
+
+// Reference reads the whole input as one payload, of any size and format.
+func (in Input) Reference() (PayloadRef, error) {
+	hash := sha256.New()
+	size, err := io.Copy(hash, in.Reader)
+	return PayloadRef{SHA256: hex.EncodeToString(hash.Sum(nil)), Size: uint64(size), MediaType: "application/octet-stream"}, err
 }
 
 // A Position says where a value begins.
@@ -66,6 +75,24 @@ func (in Input) Values() iter.Seq2[Value, error] {
 				return
 			}
 			if !yield(Value{at, bytes.Clone(data)}, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Map yields what change makes of each value of an input. It ends at the first
+// error, which it gives the value's position.
+func Map[T any](in Input, change func([]byte) (T, error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for value, err := range in.Values() {
+			var changed T
+			if err == nil {
+				if changed, err = change(value.Data); err != nil {
+					err = value.Wrap(err)
+				}
+			}
+			if !yield(changed, err) || err != nil {
 				return
 			}
 		}

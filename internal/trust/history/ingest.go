@@ -68,12 +68,6 @@ func (h *History) ingest(ctx context.Context, values []trust.Value) ([]Result, e
 	})
 }
 
-// A Sighting is a raw payload that the host saw, and the events that it shows.
-type Sighting struct {
-	Payload trust.PayloadRef `json:"raw_payload_ref"`
-	Types   []string         `json:"event_types"`
-}
-
 // Captured counts the payloads of one capture.
 type Captured struct {
 	New   int `json:"new"`
@@ -81,16 +75,16 @@ type Captured struct {
 }
 
 // Capture records the host's word that it saw payloads pass to or from an identity.
-func (h *History) Capture(ctx context.Context, id trust.Identity, sightings iter.Seq2[Sighting, error]) (Captured, error) {
+func (h *History) Capture(ctx context.Context, id trust.Identity, sightings iter.Seq2[trust.Sighting, error]) (Captured, error) {
 	var total Captured
-	for group, err := range grouped(ctx, sightings, func(Sighting) int { return 0 }) {
+	for group, err := range grouped(ctx, sightings, func(trust.Sighting) int { return 0 }) {
 		if err != nil {
 			return total, err
 		}
 		var fresh int
 		err = h.update(ctx, func(s trust.State, _ time.Time) (log []evidence.Operation, err error) {
 			for _, seen := range group {
-				news, err := h.rules.Capture(s, id, seen.Payload, seen.Types)
+				news, err := h.rules.Capture(s, id, seen)
 				if err == nil && news {
 					log, err = logOperation(log, "capture", id, seen)
 				}
@@ -107,6 +101,11 @@ func (h *History) Capture(ctx context.Context, id trust.Identity, sightings iter
 		total.New, total.Known = total.New+fresh, total.Known+len(group)-fresh
 	}
 	return total, nil
+}
+
+// CaptureOne is Capture for one payload.
+func (h *History) CaptureOne(ctx context.Context, id trust.Identity, seen trust.Sighting) (Captured, error) {
+	return h.Capture(ctx, id, func(yield func(trust.Sighting, error) bool) { yield(seen, nil) })
 }
 
 // linger is how long a group waits for company, so that a live feed is not held back.

@@ -78,8 +78,11 @@ func (h *History) Coverage(ctx context.Context, input trust.Input) (trust.Covera
 			return nil, err
 		}
 		statement, err := trust.Parse(value.Data)
-		if err != nil || statement.IsRotation() {
-			continue // Ingest refused it, or it has no events.
+		if err != nil {
+			return nil, value.Wrap(err)
+		}
+		if statement.IsRotation() {
+			continue
 		}
 		var receipt trust.Receipt
 		var ingested bool
