@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -57,12 +58,13 @@ func TestMemory(t *testing.T) {
 }
 
 func TestSQLite(t *testing.T) {
-	runContract(t, append(durableContract, contract...), newFile)
+	t.Parallel()
+	runContract(t, slices.Concat(durableContract, contract), newFile)
 }
 
 func TestPostgres(t *testing.T) {
 	t.Parallel()
-	runContract(t, append(durableContract, contract...), storetest.Postgres(t).NewDatabase)
+	runContract(t, slices.Concat([]clause{{"SilentServer", testSilentServer}}, durableContract, contract), storetest.Postgres(t).NewDatabase)
 }
 
 func newFile(t testing.TB) string { return filepath.Join(t.TempDir(), "store.db") }

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"strconv"
@@ -107,9 +110,11 @@ func testRacingCreation(t *testing.T, at *site) {
 
 // hold keeps a transaction open, with its locks, until release is called.
 func hold(t *testing.T, s *store.Store, access store.Access) (release func()) {
-	entered, released, done := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	entered, released, done := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	var err error
 	go func() {
-		done <- s.Update(t.Context(), access, func(*store.Tx) error {
+		defer close(done)
+		err = s.Update(t.Context(), access, func(*store.Tx) error {
 			close(entered)
 			<-released
 			return nil
@@ -117,12 +122,12 @@ func hold(t *testing.T, s *store.Store, access store.Access) (release func()) {
 	}()
 	select {
 	case <-entered:
-	case err := <-done:
+	case <-done:
 		t.Fatal(err)
 	}
 	release = sync.OnceFunc(func() {
 		close(released)
-		<-done // It may have outlasted its patience.
+		<-done
 	})
 	t.Cleanup(release)
 	return release
@@ -182,4 +187,50 @@ func TestPostgresRestart(t *testing.T) {
 		t.Errorf("%d commits survived, want %d to %d", n, least, most)
 	}
 	must(t, increment(t, s, total))
+}
+
+// freezable forwards writes unless its lock is held.
+type freezable struct {
+	io.Writer
+	frozen *sync.RWMutex
+}
+
+func (f freezable) Write(data []byte) (int, error) {
+	f.frozen.RLock()
+	defer f.frozen.RUnlock()
+	return f.Writer.Write(data)
+}
+
+// relay returns the URL of a relay to a server, which passes nothing while frozen is locked.
+func relay(t *testing.T, location string, frozen *sync.RWMutex) string {
+	target, err := url.Parse(location)
+	must(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	forward := func(to, from net.Conn) {
+		_, _ = io.Copy(freezable{to, frozen}, from)
+		to.Close()
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			if server, err := net.Dial("tcp", target.Host); err == nil {
+				go forward(server, client)
+				go forward(client, server)
+			}
+		}
+	}()
+	return strings.Replace(location, target.Host, listener.Addr().String(), 1)
+}
+
+func testSilentServer(t *testing.T, at *site) {
+	var frozen sync.RWMutex
+	s, total := openWith(t, relay(t, at.location, &frozen), store.Options{}), counters.Key("total")
+	must(t, increment(t, s, total))
+	frozen.Lock()
+	err := increment(t, s, total)
+	frozen.Unlock()
+	wantError(t, err, store.ErrUnavailable)
+	eventually(t, func() error { return increment(t, s, total) })
+	equal(t, "commits", wantCountedLog(t, s, total), 2)
 }

@@ -16,26 +16,25 @@ type querier interface {
 // scanner reads the current row of a result.
 type scanner[T any] func(*sql.Rows) (T, error)
 
-// collect returns a function that reads a whole result.
-func collect[T any](scan scanner[T]) func(*sql.Rows, error) ([]T, error) {
-	return func(rows *sql.Rows, err error) (items []T, _ error) {
+// collect reads the whole result of a query.
+func collect[T any](scan scanner[T], run func() (*sql.Rows, error)) (items []T, err error) {
+	rows, err := run()
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		item, err := scan(rows)
 		if err != nil {
 			return nil, unavailable(err)
 		}
-		defer rows.Close()
-		for rows.Next() {
-			item, err := scan(rows)
-			if err != nil {
-				return nil, unavailable(err)
-			}
-			items = append(items, item)
-		}
-		return items, unavailable(rows.Err())
+		items = append(items, item)
 	}
+	return items, unavailable(rows.Err())
 }
 
 func query[T any](ctx context.Context, q querier, scan scanner[T], text string, args ...any) ([]T, error) {
-	return collect(scan)(q.QueryContext(ctx, text, args...))
+	return collect(scan, func() (*sql.Rows, error) { return q.QueryContext(ctx, text, args...) })
 }
 
 // first returns the first item of a result, if it has one.

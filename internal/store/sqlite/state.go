@@ -51,7 +51,7 @@ func (w *writer) fetch(jobs []*driver.Job) error {
 		}
 	}
 	return w.inChunks(selectRows, missing, func(statement *sql.Stmt, keys []any) error {
-		rows, err := collect(scanRow)(statement.Query(keys...))
+		rows, err := collect(scanRow, func() (*sql.Rows, error) { return statement.Query(keys...) })
 		for _, row := range rows {
 			w.values[row.Key] = row.Value
 			w.valueBytes += len(row.Value)
