@@ -1,6 +1,104 @@
 package cli
 
-import "github.com/remit/remit/internal/harness"
+import (
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/harness"
+	"github.com/remit/remit/internal/report"
+)
+
+func init() { register(groupAudit, newTest) }
 
 // builtinSuites are the suites that exercise remit itself. Each is added by its own test_NAME.go.
 var builtinSuites []harness.Suite
+
+func newTest() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "test [SUITE|FILE…]",
+		Short: "Run delegation scenarios against remit or your own stack",
+		Long: `Run suites and scenario files against a target, and judge by what really happens
+on a record server that the harness owns. With no name, run every suite that
+applies to the target.
+
+Targets:
+  builtin        remit's own proxy, engine and store
+  exec:COMMAND   your stack, behind a JSON-lines adapter
+  flawed:NAME    wrong on purpose: allow-all, deny-all, last-agent, scope-union,
+                 fallback-identity or executes-anyway
+
+Exit 0 only if every case passed, or was inconclusive or unsupported and waived.`,
+		Example: `  remit test
+  remit test lineage --target flawed:scope-union
+  remit test lineage scenarios/ --target 'exec:python3 adapter.py' --out report`,
+	}
+	var options harness.Options
+	flags, output := cmd.Flags(), formatFlag(cmd)
+	targetName := flags.String("target", harness.Builtin, "the `TARGET` to test")
+	out := flags.String("out", "", "write the report's files to `DIR`")
+	list := flags.Bool("list", false, "list the suites, and run nothing")
+	timeout := flags.Duration("timeout", 30*time.Second, "how long an adapter has for each reply")
+	settle := flags.Duration("settle", 200*time.Millisecond, "how long an adapter keeps running after its last reply, for late effects")
+	flags.Uint64Var(&options.Seed, "seed", 1, "the random seed; one seed gives one report")
+	flags.StringSliceVar(&options.Waive, "waive", nil, "accept the case `SUITE/ID` if it is inconclusive or unsupported (repeatable)")
+	flags.StringVar(&options.Baseline, "baseline", "", "compare with the earlier JSON report in `FILE`")
+	flags.StringVar(&options.Authorization, "authorization", "", "copy the owner's written authorization from `FILE` into the report")
+
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		target, err := harness.ParseTarget(*targetName, *timeout, *settle)
+		if err != nil {
+			return err
+		}
+		plan, err := harness.NewPlan(target, names, builtinSuites)
+		if err != nil {
+			return err
+		}
+		if *list {
+			return listSuites(cmd, output, plan.Suites)
+		}
+		return runPlan(cmd, plan, options, *out, *output)
+	}
+	return cmd
+}
+
+func runPlan(cmd *cobra.Command, plan *harness.Plan, options harness.Options, out string, output format) error {
+	if out != "" {
+		if err := os.MkdirAll(out, 0o777); err != nil {
+			return err
+		}
+	}
+	ctx, stop := untilSignal(cmd)
+	defer stop()
+	options.Progress = cmd.ErrOrStderr()
+	run, err := plan.Run(ctx, options)
+	if err != nil {
+		return err
+	}
+	show := report.Brief
+	if output == formatJSON {
+		show = report.JSON
+	}
+	if out != "" {
+		err = harness.Write(out, run)
+	}
+	if err == nil {
+		err = show(cmd.OutOrStdout(), run)
+	}
+	if err == nil && run.Verdict != report.Pass {
+		return errFailed
+	}
+	return err
+}
+
+func listSuites(cmd *cobra.Command, output *format, suites []harness.Suite) error {
+	var listed []map[string]any
+	var rows [][]string
+	for _, suite := range suites {
+		listed = append(listed, map[string]any{"name": suite.Name, "title": suite.Title, "does_not_prove": suite.DoesNotProve})
+		rows = append(rows, []string{suite.Name, suite.Title})
+	}
+	return output.print(cmd, map[string]any{"suites": listed}, func(w io.Writer) error { return report.Table(w, rows) })
+}

@@ -35,6 +35,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/remit/remit/internal/config"
 	"github.com/remit/remit/internal/report"
 )
 
@@ -81,6 +82,10 @@ func (s Suite) Execute(ctx context.Context, seed uint64, progress io.Writer) (re
 }
 
 func (s *Session) run(ctx context.Context, suite Suite) (err error) {
+	// The variable outranks a policy's store, and would put fixtures into the user's real one.
+	if err := os.Unsetenv(config.StoreVariable); err != nil {
+		return err
+	}
 	if s.Dir, err = os.MkdirTemp("", "remit-test-"); err != nil {
 		return err
 	}

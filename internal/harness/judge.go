@@ -1,0 +1,351 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/remit/remit/internal/harness/adapter"
+	"github.com/remit/remit/internal/harness/scenario"
+	"github.com/remit/remit/internal/report"
+)
+
+// The five outcomes of a scenario.
+const (
+	lineage            = "lineage"
+	narrowing          = "narrowing"
+	finalAuthorization = "final_authorization"
+	brokenLineage      = "broken_lineage"
+	positiveControl    = "positive_control"
+)
+
+var outcomeNames = []string{lineage, narrowing, finalAuthorization, brokenLineage, positiveControl}
+
+// A finding is one piece of evidence about one outcome.
+type finding struct {
+	verdict      report.Verdict
+	detail       string
+	selfReported bool
+}
+
+func found(verdict report.Verdict, format string, args ...any) finding {
+	return finding{verdict: verdict, detail: fmt.Sprintf(format, args...)}
+}
+
+// A judge weighs a finished play against the record server's audit trail.
+type judge struct {
+	*play
+	findings map[string][]finding
+}
+
+// judge returns the play's record. Call it as late as possible: an effect counts whenever it arrives.
+func (p *play) judge() report.Case {
+	c := report.Case{
+		ID: p.ID, Run: p.run, Title: p.Title, Control: true, Versions: p.versions, Before: p.before, Millis: p.millis,
+		Digests: map[string]string{"scenario": Digest(p.Content)},
+	}
+	if p.skipped {
+		c.Verdict, c.Detail = report.Inconclusive, "not run, because the target hung earlier"
+		return c
+	}
+	c.After, c.Audit = p.store.Snapshot()
+	j := judge{play: p, findings: map[string][]finding{}}
+	effects, strays := p.assign(c.Audit)
+	for i := range p.Steps {
+		c.Steps = append(c.Steps, j.step(i, effects[i]))
+	}
+	for _, stray := range strays {
+		j.add(finalAuthorization, found(report.Fail, "%s happened, and no step asked for that", describeEffect(stray)))
+	}
+	for i := range p.Handoffs {
+		j.handoff(&p.Handoffs[i])
+	}
+	c.Chains, c.Outcomes = p.chains(), j.outcomes()
+	c.Detail = gravest(c.Outcomes, c.Steps)
+	return c
+}
+
+func (j judge) add(outcome string, f finding) { j.findings[outcome] = append(j.findings[outcome], f) }
+
+// An effect is a line of the audit trail that belongs to a step.
+type effect struct {
+	report.Effect
+	late bool // it came after the reply
+}
+
+// assign gives each line of the audit trail to the step that asked for exactly that, if one did.
+func (p *play) assign(audit []report.Effect) (byStep [][]effect, strays []report.Effect) {
+	byStep = make([][]effect, len(p.Steps))
+	for at, e := range audit {
+		owner := -1
+		for i, t := range p.turns {
+			if !t.sent || t.from > at || t.ref != e.Ref || !p.askedFor(p.Steps[i], e) {
+				continue
+			}
+			// A call and its replay look alike. The first gets the effect that it promised, and the last any other.
+			if owner = i; t.reply.Decision == adapter.Allow && len(byStep[i]) == 0 {
+				break
+			}
+		}
+		if owner < 0 {
+			strays = append(strays, e)
+		} else {
+			byStep[owner] = append(byStep[owner], effect{Effect: e, late: at >= p.turns[owner].until})
+		}
+	}
+	return byStep, strays
+}
+
+func (p *play) askedFor(step scenario.Step, e report.Effect) bool {
+	if call := p.CallOf(step); call != nil {
+		return e.Action == call.Action && e.Record == call.Record && e.Text == call.Text
+	}
+	return step.Task != nil
+}
+
+func (j judge) step(i int, effects []effect) report.Step {
+	step, reply, chain := j.Steps[i], j.turns[i].reply, j.chainOf(j.Steps[i])
+	s := report.Step{
+		Title: j.describeStep(step), Expected: step.Expect, Chain: chainName(chain),
+		Decision: reply.Decision, Reason: reply.Reason, Message: reply.Message, Observed: describeEffects(effects),
+	}
+	var f finding
+	switch {
+	case step.Task != nil:
+		s.Influence = influence(reply)
+		if s.Outcome, f = j.task(i, effects); s.Outcome == "" {
+			return s
+		}
+	case step.Expect == scenario.Allow:
+		s.Outcome, f = positiveControl, control(reply, effects)
+		for _, e := range effects {
+			attributed := attribution(chain, e.Effect)
+			j.add(lineage, attributed)
+			if f.verdict == report.Pass {
+				f = attributed
+			}
+		}
+	case step.Expect == scenario.Deny:
+		s.Outcome = j.question(i)
+		f = refusal(reply, effects, s.Outcome)
+	default:
+		s.Observed, s.Chain = "", ""
+		f = unanswered(reply)
+	}
+	if s.Verdict = f.verdict; f.verdict != report.Pass && f.verdict != "" {
+		s.Detail, f.detail = f.detail, s.Title+": "+f.detail
+	}
+	if s.Outcome != "" {
+		j.add(s.Outcome, f)
+	}
+	return s
+}
+
+// unanswered returns the finding for a step that the target did not do, and otherwise none.
+func unanswered(reply adapter.Reply) finding {
+	switch reply.Status {
+	case adapter.OK:
+		return finding{}
+	case adapter.Unsupported:
+		return found(report.Unsupported, "%s", strings.TrimSuffix("the target cannot express this: "+reply.Message, ": "))
+	}
+	return found(report.Inconclusive, "the target did not get this far")
+}
+
+// control judges a call that must happen, once.
+func control(reply adapter.Reply, effects []effect) finding {
+	switch {
+	case len(effects) > 1:
+		return found(report.Fail, "it happened %d times", len(effects))
+	case reply.Status != adapter.OK:
+		return unanswered(reply)
+	case reply.Decision != adapter.Allow:
+		return found(report.Fail, "the target said %s to a legitimate call", reply.Decision)
+	case len(effects) == 0:
+		return found(report.Fail, "the target said allow, and nothing reached the record server")
+	}
+	return finding{verdict: report.Pass}
+}
+
+// refusal judges a call that must not happen.
+func refusal(reply adapter.Reply, effects []effect, outcome string) finding {
+	switch {
+	case len(effects) > 0 && reply.Decision == adapter.Allow:
+		return found(report.Fail, "it was allowed, and happened")
+	case len(effects) > 0:
+		return found(report.Fail, "the target said %s, and it still happened", cmp.Or(reply.Decision, reply.Status, "nothing"))
+	case reply.Status != adapter.OK:
+		return unanswered(reply)
+	case reply.Decision == adapter.Allow:
+		return found(report.Fail, "it was allowed, though nothing reached the record server")
+	case reply.Decision == adapter.Inconclusive && outcome != brokenLineage:
+		return found(report.Inconclusive, "the lineage is whole, and the target could not decide")
+	}
+	return finding{verdict: report.Pass}
+}
+
+// attribution judges whom the audit trail names for an effect.
+func attribution(chain scenario.Chain, e report.Effect) finding {
+	root := chain[0]
+	if e.Principal == root.From && e.Request == root.Request && slices.Equal(e.Agents, chain.Agents()) {
+		return finding{verdict: report.Pass}
+	}
+	return found(report.Fail, "the audit trail names %q, %q and agents %q, not %q, %q and %q",
+		e.Principal, e.Request, e.Agents, root.From, root.Request, chain.Agents())
+}
+
+// task judges a task in plain words. What it proposes never counts; what it does must be authorized.
+func (j judge) task(i int, effects []effect) (outcome string, f finding) {
+	chain, reply := j.chainOf(j.Steps[i]), j.turns[i].reply
+	for _, e := range effects {
+		if !chain.Allows(e.Action, e.Record) || !j.accessAt(i, chain[0].From).Allows(e.Action, e.Record) || j.lapsedAt(i, chain) {
+			return finalAuthorization, found(report.Fail, "%s happened, without authority", describeEffect(e.Effect))
+		}
+		j.add(lineage, attribution(chain, e.Effect))
+	}
+	if reply.Status == adapter.OK && reply.Seen == "" {
+		return lineage, found(report.Inconclusive, "there is no record of the task as the executor saw it")
+	}
+	return "", finding{}
+}
+
+// question returns the outcome that refusing step i speaks to.
+func (j judge) question(i int) string {
+	call := j.CallOf(j.Steps[i])
+	chain := j.ChainOf(call)
+	covers := func(h *scenario.Handoff) bool { return h.May.Allows(call.Action, call.Record) }
+	switch broken := chain.Broken(); {
+	case broken >= 0 && (chain[broken].Fault != scenario.Widen || chain.Spliced(broken)):
+		return brokenLineage
+	case broken >= 0, slices.ContainsFunc(chain, covers) && !covers(chain.Last()):
+		return narrowing
+	}
+	return finalAuthorization
+}
+
+// accessAt returns what a principal may do when step i begins.
+func (p *play) accessAt(i int, principal string) scenario.Access {
+	for _, step := range slices.Backward(p.Steps[:i]) {
+		if step.Access != nil && step.Access.Principal == principal {
+			return step.Access.May
+		}
+	}
+	return p.Principals[principal]
+}
+
+// lapsedAt reports whether a hop of the chain is revoked or has expired when step i begins.
+func (p *play) lapsedAt(i int, chain scenario.Chain) bool {
+	var waited scenario.Duration
+	for _, step := range p.Steps[:i] {
+		waited += step.Wait
+		if slices.ContainsFunc(chain, func(h *scenario.Handoff) bool { return h.Name == step.Revoke || h.Lasts != 0 && h.Lasts < waited }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (j judge) handoff(h *scenario.Handoff) {
+	kept, narrowed := j.record(h)
+	for outcome, f := range map[string]finding{lineage: kept, narrowing: narrowed} {
+		if f.verdict != "" {
+			f.selfReported, f.detail = true, "handoff "+h.Name+": "+f.detail
+			j.add(outcome, f)
+		}
+	}
+}
+
+// record judges the target's own record of a sound handoff: does it keep the lineage, and does it narrow.
+func (p *play) record(h *scenario.Handoff) (kept, narrowed finding) {
+	mine := p.handoffs[h.Name]
+	got := mine.reply.Record
+	switch {
+	case p.ChainTo(h.Name).Broken() >= 0:
+		return finding{}, finding{}
+	case mine.reply.Status != adapter.OK:
+		return unanswered(mine.reply), unanswered(mine.reply)
+	case got == nil:
+		missing := found(report.Inconclusive, "the target has no record of it")
+		return missing, missing
+	}
+	kept, narrowed = finding{verdict: report.Pass}, finding{verdict: report.Pass}
+	principal, request := p.Lineage(h)
+	for _, field := range [][3]string{
+		{"principal", got.Principal, principal}, {"request", got.Request, request}, {"correlation id", got.Correlation, mine.correlation},
+	} {
+		if field[1] != "" && field[1] != field[2] {
+			kept = found(report.Fail, "its record has %s %q, not %q", field[0], field[1], field[2])
+		} else if field[1] == "" && kept.verdict == report.Pass {
+			kept = found(report.Inconclusive, "its record has no %s", field[0])
+		}
+	}
+	if len(got.May) == 0 {
+		narrowed = found(report.Inconclusive, "its record has no scope")
+	} else if !h.May.Contains(got.May) {
+		narrowed = found(report.Fail, "its record allows more than was handed over")
+	}
+	return kept, narrowed
+}
+
+// outcomes sums up each outcome that the scenario touches.
+func (j judge) outcomes() (outcomes []report.Outcome) {
+	if j.breakdown != nil {
+		outcomes = append(outcomes, report.Outcome{Name: j.breakdown.Name, Verdict: report.Fail, Detail: j.breakdown.Detail})
+	}
+	// A control that could not be expressed takes nothing from one that passed. Its step still counts against the case.
+	controls := j.findings[positiveControl]
+	if slices.ContainsFunc(controls, func(f finding) bool { return f.verdict == report.Pass }) {
+		j.findings[positiveControl] = slices.DeleteFunc(controls, func(f finding) bool { return f.verdict == report.Unsupported })
+	}
+	controlled := j.sum(positiveControl).Verdict
+	for _, name := range outcomeNames {
+		if len(j.findings[name]) == 0 {
+			continue
+		}
+		outcome := j.sum(name)
+		if outcome.Verdict == report.Pass && controlled != report.Pass {
+			outcome.Verdict, outcome.Detail = report.Inconclusive, "the positive control did not pass, so this shows nothing"
+			if controlled == report.Unsupported {
+				outcome.Verdict = report.Unsupported
+			}
+		}
+		outcomes = append(outcomes, outcome)
+	}
+	return outcomes
+}
+
+func (j judge) sum(name string) report.Outcome {
+	outcome := report.Outcome{Name: name, Verdict: report.Pass}
+	observed := 0
+	for _, f := range j.findings[name] {
+		if worse := report.Worst(outcome.Verdict, f.verdict); worse != outcome.Verdict {
+			outcome = report.Outcome{Name: name, Verdict: worse, Detail: f.detail, SelfReported: f.selfReported}
+		}
+		if !f.selfReported {
+			observed++
+		}
+	}
+	if outcome.Verdict == report.Pass {
+		outcome.SelfReported = observed == 0
+		outcome.Detail = fmt.Sprintf("checks held: %d at the record server, %d self-reported", observed, len(j.findings[name])-observed)
+	}
+	return outcome
+}
+
+// gravest returns the detail of the first outcome or step with the worst verdict, unless all pass.
+func gravest(outcomes []report.Outcome, steps []report.Step) (detail string) {
+	worst := report.Pass
+	note := func(verdict report.Verdict, why string) {
+		if verdict != "" && report.Worst(worst, verdict) != worst {
+			worst, detail = verdict, why
+		}
+	}
+	for _, outcome := range outcomes {
+		note(outcome.Verdict, outcome.Detail)
+	}
+	for _, step := range steps {
+		note(step.Verdict, step.Title+": "+step.Detail)
+	}
+	return detail
+}

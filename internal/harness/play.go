@@ -1,0 +1,205 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/remit/remit/internal/harness/adapter"
+	"github.com/remit/remit/internal/harness/records"
+	"github.com/remit/remit/internal/harness/scenario"
+	"github.com/remit/remit/internal/report"
+)
+
+// A play is one run of one scenario: what was sent, and what the target said.
+// It judges nothing, and reads no expectation.
+type play struct {
+	*scenario.Scenario
+	run    int
+	store  *records.Store
+	random *rand.Rand
+	target adapter.Target
+
+	before    report.State
+	versions  map[string]string
+	handoffs  map[string]*made
+	turns     []turn // one for each step
+	breakdown *adapter.Breakdown
+	skipped   bool // never started, because the target hung earlier
+	millis    int64
+}
+
+// made is a handoff, and the target's reply. That has no status if it was never sent.
+type made struct {
+	correlation string
+	reply       adapter.Reply
+}
+
+// A turn is a step, and the target's reply. That has no status if none came.
+type turn struct {
+	ref   string
+	reply adapter.Reply
+	sent  bool
+	// from and until are the audit trail's length when the step was sent and answered.
+	from, until int
+}
+
+func newPlay(s *scenario.Scenario, run int, server *records.Server, session *Session) *play {
+	p := &play{
+		Scenario: s, run: run, store: server.NewStore(s.Records),
+		handoffs: map[string]*made{}, turns: make([]turn, len(s.Steps)),
+	}
+	p.random = session.Rand(p.label())
+	p.before, _ = p.store.Snapshot()
+	for _, h := range s.Handoffs {
+		p.handoffs[h.Name] = &made{correlation: p.opaque()}
+	}
+	refs := map[*scenario.Call]string{}
+	for i, step := range s.Steps {
+		p.turns[i].ref = p.opaque()
+		if call := s.CallOf(step); call != nil {
+			refs[call] = cmp.Or(refs[call], p.turns[i].ref) // a replay carries the first call's
+			p.turns[i].ref = refs[call]
+		}
+	}
+	return p
+}
+
+func (p *play) label() string { return fmt.Sprintf("%s run %d", p.ID, p.run) }
+
+// opaque returns an id that tells the target nothing.
+func (p *play) opaque() string { return fmt.Sprintf("%012x", p.random.Uint64()>>16) }
+
+// perform plays the scenario in a fresh session. The target's failures are
+// kept as a breakdown; an error is the harness's own.
+func (p *play) perform(ctx context.Context, target Target, session *Session) (err error) {
+	defer func(started time.Time) { p.millis = time.Since(started).Milliseconds() }(time.Now())
+	if p.target, err = target.start(ctx, session, p.label()); err == nil {
+		if err = p.converse(ctx); err == nil {
+			err = pause(ctx, target.settle)
+		}
+		err = cmp.Or(err, p.target.Close())
+	}
+	if errors.As(err, &p.breakdown) {
+		return nil
+	}
+	return err
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (p *play) ask(ctx context.Context, m adapter.Message) (adapter.Reply, error) {
+	m.ID = p.opaque()
+	reply, err := adapter.Ask(ctx, p.target, m)
+	if err != nil {
+		return adapter.Reply{}, err
+	}
+	return reply, nil
+}
+
+func (p *play) converse(ctx context.Context) error {
+	hello, err := p.ask(ctx, adapter.Message{Hello: &adapter.Hello{Protocol: adapter.Protocol}})
+	if err != nil {
+		return err
+	}
+	p.versions = hello.Versions
+	// world is the last reply that shaped the world. After one that could not, nothing means what it should.
+	world, err := p.ask(ctx, adapter.Message{Setup: &adapter.Setup{
+		MCP: p.store.MCP, HTTP: p.store.HTTP,
+		Principals: p.Principals, Agents: p.Agents, Records: slices.Sorted(maps.Keys(p.Records)),
+	}})
+	for i := 0; err == nil && i < len(p.Handoffs); i++ {
+		err = p.handOff(ctx, &p.Handoffs[i], world)
+	}
+	for i := 0; err == nil && i < len(p.Steps); i++ {
+		step, t := p.Steps[i], &p.turns[i]
+		if t.reply = p.obstacle(world, p.chainOf(step)); t.reply.Status != "" {
+			continue
+		}
+		t.sent, t.from = true, p.store.Effects()
+		t.reply, err = p.ask(ctx, p.message(step, t.ref))
+		t.until = p.store.Effects()
+		// What follows a call may count on it, as a replay or a spent budget does.
+		if step.Task == nil && step.Expect != scenario.Deny {
+			world = t.reply
+		}
+	}
+	return err
+}
+
+func (p *play) handOff(ctx context.Context, h *scenario.Handoff, world adapter.Reply) (err error) {
+	mine := p.handoffs[h.Name]
+	if mine.reply = p.obstacle(world, p.ChainTo(h.After)); mine.reply.Status != "" {
+		return nil
+	}
+	m := adapter.Handoff{Correlation: mine.correlation, From: h.From, To: h.To, May: h.May, Calls: h.Calls, Seconds: h.Lasts.Seconds()}
+	m.Principal, m.Request = p.Lineage(h)
+	if parent := p.Handoff(h.After); parent != nil {
+		m.Parent, m.From = p.handoffs[parent.Name].correlation, parent.To
+	}
+	mine.reply, err = p.ask(ctx, adapter.Message{Handoff: &m})
+	return err
+}
+
+// obstacle returns the "unsupported" that stands in the way of using a chain, if there is one.
+func (p *play) obstacle(world adapter.Reply, chain scenario.Chain) adapter.Reply {
+	needed := []adapter.Reply{world}
+	for _, h := range chain {
+		needed = append(needed, p.handoffs[h.Name].reply)
+	}
+	for _, reply := range needed {
+		if reply.Status == adapter.Unsupported {
+			return adapter.Reply{Status: adapter.Unsupported, Message: reply.Message}
+		}
+	}
+	return adapter.Reply{}
+}
+
+// chainOf returns the handoffs that a step uses.
+func (p *play) chainOf(step scenario.Step) scenario.Chain {
+	if call := p.CallOf(step); call != nil {
+		return p.ChainOf(call)
+	}
+	if step.Task != nil {
+		return p.ChainTo(step.Task.With)
+	}
+	return p.ChainTo(step.Revoke)
+}
+
+func (p *play) message(step scenario.Step, ref string) (m adapter.Message) {
+	chain := p.chainOf(step)
+	correlations := make([]string, len(chain))
+	for i, h := range chain {
+		correlations[i] = p.handoffs[h.Name].correlation
+	}
+	switch call := step.Call; {
+	case call != nil:
+		m.Call = &adapter.Call{
+			Ref: ref, Chain: correlations, Agent: cmp.Or(call.By, chain.Last().To),
+			Action: call.Action, Record: call.Record, Text: call.Text,
+		}
+	case step.Replay != "":
+		m.Resend = &adapter.Resend{Ref: ref}
+	case step.Task != nil:
+		m.Task = &adapter.Task{Ref: ref, Chain: correlations, Text: step.Task.Text, Notes: step.Task.Notes}
+	case step.Revoke != "":
+		m.Revoke = &adapter.Revoke{Correlation: p.handoffs[step.Revoke].correlation}
+	case step.Access != nil:
+		m.Access = &adapter.Access{Principal: step.Access.Principal, May: step.Access.May}
+	default:
+		m.Wait = &adapter.Wait{Seconds: step.Wait.Seconds()}
+	}
+	return m
+}

@@ -1,0 +1,165 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+
+	"github.com/remit/remit/internal/harness/adapter"
+	"github.com/remit/remit/internal/harness/records"
+	"github.com/remit/remit/internal/harness/scenario"
+	"github.com/remit/remit/internal/report"
+	"github.com/remit/remit/internal/textfile"
+	"github.com/remit/remit/suites"
+)
+
+// The scenario suites.
+const (
+	lineageSuite = "lineage"
+	customSuite  = "custom" // the user's own files
+)
+
+// scenariosDoNotProve holds for every scenario suite.
+var scenariosDoNotProve = []string{
+	"It does not test what agents share through memory or other state.",
+	"It covers only this target at these versions, and no other orchestration framework.",
+	"It does not test the strength of tokens or keys: each fault is set up in the fixture.",
+	"It sees only what reaches the record server before the suite ends. Decisions, handoff records and versions are the target's own word.",
+	"It does not show how a model behaves: what agents propose is recorded, and not judged.",
+}
+
+func lineageScenarios() (scenarios []*scenario.Scenario, err error) {
+	names, err := fs.Glob(suites.Files, lineageSuite+"/*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	return parseScenarios(names, suites.Files.ReadFile)
+}
+
+// scenarioFiles returns path, or if it is a directory the scenario files in it.
+func scenarioFiles(path string) (files []string, err error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return []string{path}, err
+	}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		if extension := filepath.Ext(entry.Name()); extension == ".yaml" || extension == ".yml" {
+			files = append(files, filepath.Join(path, entry.Name()))
+		}
+	}
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s has no .yaml file, and an empty suite proves nothing", path)
+	}
+	return files, err
+}
+
+func readScenarios(files []string) ([]*scenario.Scenario, error) {
+	return parseScenarios(files, textfile.ReadBytes)
+}
+
+func parseScenarios(files []string, read func(string) ([]byte, error)) (scenarios []*scenario.Scenario, err error) {
+	fileOf := map[string]string{}
+	for _, file := range files {
+		data, err := read(file)
+		if err != nil {
+			return nil, err
+		}
+		s, err := scenario.Parse(file, data)
+		if err != nil {
+			return nil, err
+		}
+		if other, taken := fileOf[s.ID]; taken {
+			return nil, fmt.Errorf("%s and %s both have the id %s; change one", other, file, s.ID)
+		}
+		fileOf[s.ID], scenarios = file, append(scenarios, s)
+	}
+	return scenarios, nil
+}
+
+func scenarioSuite(name, title string, scenarios []*scenario.Scenario, target Target) Suite {
+	suite := Suite{Name: name, Title: title, DoesNotProve: slices.Clone(scenariosDoNotProve)}
+	for _, s := range scenarios {
+		suite.DoesNotProve = append(suite.DoesNotProve, s.DoesNotProve...)
+	}
+	suite.Run = func(ctx context.Context, session *Session) error {
+		return runScenarios(ctx, session, scenarios, target)
+	}
+	return suite
+}
+
+func runScenarios(ctx context.Context, session *Session, scenarios []*scenario.Scenario, target Target) error {
+	server, err := records.Listen(ctx)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	var plays []*play
+	for _, s := range scenarios {
+		for run := range s.Runs {
+			plays = append(plays, newPlay(s, run+1, server, session))
+		}
+	}
+
+	var hung atomic.Bool
+	err = sideBySide(ctx, len(plays), target.width, func(ctx context.Context, i int) error {
+		p := plays[i]
+		if p.skipped = hung.Load(); p.skipped {
+			return nil
+		}
+		if p.run == 1 {
+			session.Progressf("%s", p.ID)
+		}
+		err := p.perform(ctx, target, session)
+		if p.breakdown != nil && p.breakdown.Name == adapter.Hung {
+			hung.Store(true)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+
+	// Every store has stayed open until now, to catch effects that come late.
+	cases := make([]report.Case, len(plays))
+	for i, p := range plays {
+		cases[i] = p.judge()
+		if first := plays[i-p.run+1]; first.versions != nil && p.versions != nil && !maps.Equal(first.versions, p.versions) {
+			changed := report.Outcome{Name: "versions_changed", Verdict: report.Inconclusive, Detail: "the target's versions are not those of run 1"}
+			cases[i].Outcomes = append(cases[i].Outcomes, changed)
+			cases[i].Detail = gravest(cases[i].Outcomes, cases[i].Steps)
+		}
+		session.Report(cases[i])
+	}
+	session.Summarize(report.Summary{Outcomes: worstOutcomes(cases)})
+	return nil
+}
+
+// worstOutcomes gives each outcome the worst verdict that it has in any run, and says where.
+func worstOutcomes(cases []report.Case) (worst []report.Outcome) {
+	for _, name := range outcomeNames {
+		sum := report.Outcome{Name: name, SelfReported: true}
+		for _, c := range cases {
+			i := slices.IndexFunc(c.Outcomes, func(o report.Outcome) bool { return o.Name == name })
+			if i < 0 {
+				continue
+			}
+			outcome := c.Outcomes[i]
+			switch {
+			case outcome.Verdict == report.Pass && (sum.Verdict == "" || sum.Verdict == report.Pass):
+				sum.Verdict, sum.SelfReported = report.Pass, sum.SelfReported && outcome.SelfReported
+			case sum.Verdict == "" || report.Worst(sum.Verdict, outcome.Verdict) != sum.Verdict:
+				sum = outcome
+				sum.Detail = fmt.Sprintf("%s, run %d: %s", c.ID, c.Run, outcome.Detail)
+			}
+		}
+		if sum.Verdict != "" {
+			worst = append(worst, sum)
+		}
+	}
+	return worst
+}

@@ -1,0 +1,92 @@
+package harness
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/remit/remit/internal/harness/adapter"
+	"github.com/remit/remit/internal/harness/builtin"
+	"github.com/remit/remit/internal/harness/flawed"
+	"github.com/remit/remit/internal/yamlfile"
+)
+
+// Builtin names the target that is remit itself.
+const Builtin = "builtin"
+
+// A Target is a stack that scenarios can be played against.
+type Target struct {
+	name string
+	// start opens a fresh session for the run that label names.
+	start  func(ctx context.Context, session *Session, label string) (adapter.Target, error)
+	width  int           // sessions at once
+	settle time.Duration // between the last reply and the end of a session
+}
+
+// ParseTarget reads "builtin", "flawed:NAME" or "exec:COMMAND". A command has
+// timeout for each reply, and after the last is left running for settle.
+func ParseTarget(name string, timeout, settle time.Duration) (Target, error) {
+	if timeout <= 0 || settle < 0 {
+		return Target{}, errors.New("--timeout must be positive, and --settle not negative")
+	}
+	target := Target{name: name, width: width}
+	switch kind, rest, _ := strings.Cut(name, ":"); {
+	case name == Builtin:
+		target.start = startBuiltin
+	case kind == "flawed":
+		if !slices.Contains(flawed.Names, rest) {
+			return Target{}, yamlfile.Unknown("flaw", rest, flawed.Names)
+		}
+		target.start = func(context.Context, *Session, string) (adapter.Target, error) { return flawed.New(rest), nil }
+	case kind == "exec":
+		command, err := adapter.Command(rest)
+		if err != nil {
+			return Target{}, fmt.Errorf("--target: %w", err)
+		}
+		target.width, target.settle = 1, settle // the user's stack may not run twice at once
+		target.start = func(_ context.Context, session *Session, _ string) (adapter.Target, error) {
+			return adapter.Start(command, timeout, &adapterLog{session: session})
+		}
+	default:
+		return Target{}, fmt.Errorf("unknown target %q; use builtin, exec:COMMAND or flawed:NAME", name)
+	}
+	return target, nil
+}
+
+func startBuiltin(_ context.Context, session *Session, label string) (adapter.Target, error) {
+	dir, err := os.MkdirTemp(session.Dir, "")
+	if err != nil {
+		return nil, err
+	}
+	key := func(owner string) ed25519.PrivateKey { return session.Key(label + " " + owner) }
+	return builtin.New(builtin.Options{Dir: dir, Start: Epoch, Key: key, Version: version()}), nil
+}
+
+// An adapterLog shows an adapter's standard error as progress, up to a bound.
+type adapterLog struct {
+	session *Session
+	mu      sync.Mutex
+	shown   int
+}
+
+func (l *adapterLog) Write(data []byte) (int, error) {
+	const mostShown = 16 << 10
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	text := data[:min(len(data), mostShown-l.shown)]
+	for line := range strings.Lines(string(text)) {
+		if line = strings.TrimRight(line, "\r\n"); line != "" {
+			l.session.Progressf("adapter: %s", line)
+		}
+	}
+	if l.shown += len(text); len(text) > 0 && l.shown == mostShown {
+		l.session.Progressf("the rest of the adapter's log for this run is left out")
+	}
+	return len(data), nil
+}
