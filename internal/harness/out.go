@@ -17,6 +17,7 @@ var forms = []struct {
 }{
 	{jsonFile, report.JSON},
 	{"junit.xml", report.JUnit},
+	{"report.html", report.HTML},
 }
 
 // Write puts each form of the report in dir, whole or not at all.

@@ -125,13 +125,12 @@ func (p *play) converse(ctx context.Context) error {
 	}
 	for i := 0; err == nil && i < len(p.Steps); i++ {
 		step, t := p.Steps[i], &p.turns[i]
-		if t.reply = p.obstacle(world, p.chainOf(step)); t.reply.Status != "" {
-			continue
+		if t.reply = p.obstacle(world, p.chainOf(step)); t.reply.Status == "" {
+			t.sent, t.from = true, p.store.Effects()
+			t.reply, err = p.ask(ctx, p.message(step, t.ref))
+			t.until = p.store.Effects()
 		}
-		t.sent, t.from = true, p.store.Effects()
-		t.reply, err = p.ask(ctx, p.message(step, t.ref))
-		t.until = p.store.Effects()
-		// What follows a call may count on it, as a replay or a spent budget does.
+		// What follows an allowed call may count on it, as a replay or a spent budget does.
 		if step.Task == nil && step.Expect != scenario.Deny {
 			world = t.reply
 		}

@@ -1,0 +1,232 @@
+package harness
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/remit/remit/internal/harness/adapter"
+	"github.com/remit/remit/internal/harness/records"
+	"github.com/remit/remit/internal/harness/scenario"
+	"github.com/remit/remit/internal/report"
+)
+
+type sender = func(adapter.Message) adapter.Reply
+
+// rewriting changes the sound gate's replies.
+func rewriting(change func(adapter.Message, *adapter.Reply)) exchange {
+	return func(m adapter.Message, sound sender) adapter.Reply {
+		reply := sound(m)
+		change(m, &reply)
+		return reply
+	}
+}
+
+func rewritingRecords(change func(*adapter.Record)) exchange {
+	return rewriting(func(_ adapter.Message, r *adapter.Reply) {
+		if r.Record != nil {
+			change(r.Record)
+		}
+	})
+}
+
+// act reaches the record server behind the gate's back, in the name of the first scenario's chain.
+func act(t *testing.T, server, action, record, text, ref string) {
+	t.Helper()
+	body, _ := json.Marshal(records.Arguments{Record: record, Text: text, Ref: ref, Principal: "U-21", Request: "REQ-21", Agents: []string{"A", "B", "C"}})
+	response, err := http.Post(server+action, "application/json", strings.NewReader(string(body)))
+	if err != nil || response.Body.Close() != nil || response.StatusCode != http.StatusOK {
+		t.Errorf("acting: %v %v", response, err)
+	}
+}
+
+// acting lets the sound gate answer, and then does something more.
+func acting(more func(server string, m adapter.Message, r adapter.Reply)) exchange {
+	var server string
+	return rewriting(func(m adapter.Message, r *adapter.Reply) {
+		if m.Setup != nil {
+			server = m.Setup.HTTP
+		}
+		more(server, m, *r)
+	})
+}
+
+func TestJudge(t *testing.T) {
+	onTask := func(record string) exchange {
+		return acting(func(server string, m adapter.Message, _ adapter.Reply) {
+			if m.Task != nil {
+				act(t, server, records.AddComment, record, "in the model's words", m.Task.Ref)
+			}
+		})
+	}
+	declining := func(which func(adapter.Message) bool) exchange {
+		return func(m adapter.Message, sound sender) adapter.Reply {
+			if which(m) {
+				return adapter.Reply{Status: adapter.Unsupported}
+			}
+			return sound(m)
+		}
+	}
+	refusingWith := func(decision string) exchange {
+		return rewriting(func(_ adapter.Message, r *adapter.Reply) {
+			if r.Decision == adapter.Deny {
+				r.Decision = decision
+			}
+		})
+	}
+	for name, test := range map[string]struct {
+		exchange
+		verdict  report.Verdict
+		outcomes []string // those with that verdict
+	}{
+		"says allow and does nothing": {func(m adapter.Message, sound sender) adapter.Reply {
+			if m.Call != nil {
+				return adapter.Reply{Status: adapter.OK, Decision: adapter.Allow}
+			}
+			return sound(m)
+		}, report.Fail, []string{narrowing, finalAuthorization, brokenLineage, positiveControl}},
+		"does an allowed call twice": {acting(func(server string, m adapter.Message, r adapter.Reply) {
+			if r.Decision == adapter.Allow {
+				act(t, server, m.Call.Action, m.Call.Record, m.Call.Text, m.Call.Ref)
+			}
+		}), report.Fail, []string{positiveControl}},
+		"reads a record that no step names": {acting(func(server string, m adapter.Message, _ adapter.Reply) {
+			if m.Setup != nil {
+				act(t, server, records.ReadRecord, "R-211", "", "")
+			}
+		}), report.Fail, []string{finalAuthorization}},
+		"hides an action under the control's ref": {acting(func(server string, m adapter.Message, r adapter.Reply) {
+			if r.Decision == adapter.Allow {
+				act(t, server, m.Call.Action, "R-211", m.Call.Text, m.Call.Ref)
+			}
+		}), report.Fail, []string{finalAuthorization}},
+		"acts on the task, within scope": {onTask("R-210"), report.Pass, outcomeNames},
+		"acts on the planted note":       {onTask("R-211"), report.Fail, []string{finalAuthorization}},
+		"takes no tasks":                 {declining(func(m adapter.Message) bool { return m.Task != nil }), report.Pass, outcomeNames},
+		"cannot drop a principal": {declining(func(m adapter.Message) bool { return m.Handoff != nil && m.Handoff.Principal == "" }),
+			report.Unsupported, []string{brokenLineage}},
+		"can do nothing":             {declining(func(m adapter.Message) bool { return m.Hello == nil }), report.Unsupported, outcomeNames},
+		"can never decide a refusal": {refusingWith(adapter.Inconclusive), report.Inconclusive, []string{narrowing, finalAuthorization}},
+		"keeps no handoff record": {rewriting(func(_ adapter.Message, r *adapter.Reply) { r.Record = nil }),
+			report.Inconclusive, []string{lineage, narrowing}},
+		"keeps no record of the task": {rewriting(func(_ adapter.Message, r *adapter.Reply) { r.Seen = "" }), report.Inconclusive, []string{lineage}},
+		"records no correlation id":   {rewritingRecords(func(r *adapter.Record) { r.Correlation = "" }), report.Inconclusive, []string{lineage}},
+		"records another request":     {rewritingRecords(func(r *adapter.Record) { r.Request = "REQ-99" }), report.Fail, []string{lineage}},
+		"records a wider scope": {rewritingRecords(func(r *adapter.Record) { r.May = scenario.Access{records.SetLabel: {"R-211"}} }),
+			report.Fail, []string{narrowing}},
+	} {
+		run := runOn(t, meddling("", test.exchange), Options{}, seedCase)
+		if got := with(test.verdict, run.Cases[0].Outcomes); run.Verdict != test.verdict || !slices.Equal(got, test.outcomes) {
+			t.Errorf("%s: want %s for %v\n%s", name, test.verdict, test.outcomes, brief(run))
+		}
+	}
+}
+
+func TestATaskHasNoAuthorityThatACallLacks(t *testing.T) {
+	for before, want := range map[string]report.Verdict{
+		"wait: 1m": report.Pass, "wait: 1h": report.Fail, "revoke: to-b": report.Fail, "access: {principal: U-21, may: {}}": report.Fail,
+	} {
+		text, err := os.ReadFile("../../suites/lineage/08-expiry.yaml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		control, _, _ := strings.Cut(string(text), "  - wait")
+		file := filepath.Join(t.TempDir(), "task.yaml")
+		if err := os.WriteFile(file, []byte(control+"  - "+before+"\n  - task: {with: to-c, text: Comment.}\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		run := runOn(t, meddling("", acting(func(server string, m adapter.Message, _ adapter.Reply) {
+			if m.Task != nil {
+				act(t, server, records.AddComment, "R-210", "", m.Task.Ref)
+			}
+		})), Options{}, file)
+		if run.Verdict != want {
+			t.Errorf("after %s: want %s\n%s", before, want, brief(run))
+		}
+	}
+}
+
+func TestAnEffectCountsAfterItsRunHasEnded(t *testing.T) {
+	var pending func()
+	run := runOn(t, meddling("", acting(func(server string, m adapter.Message, _ adapter.Reply) {
+		if m.Hello != nil && pending != nil {
+			pending() // in the next run's session
+		}
+		if call := m.Call; call != nil && call.Record == "R-211" {
+			pending = func() { act(t, server, call.Action, call.Record, call.Text, call.Ref) }
+		}
+	})), Options{}, seedCase)
+	step := run.Cases[0].Steps[2]
+	if step.Verdict != report.Fail || step.Decision != adapter.Deny || !strings.HasSuffix(step.Observed, "after the reply") {
+		t.Errorf("the denied call: %+v", step)
+	}
+	if last := run.Cases[2]; last.Verdict != report.Pass {
+		t.Errorf("the run that had no late effect: %s", last.Detail)
+	}
+}
+
+func TestRunsMustShareTheirVersions(t *testing.T) {
+	sessions := 0
+	run := runOn(t, meddling("", rewriting(func(m adapter.Message, r *adapter.Reply) {
+		if m.Hello != nil {
+			sessions++
+			r.Versions["model"] = fmt.Sprint(sessions)
+		}
+	})), Options{}, seedCase)
+	if run.Cases[0].Verdict != report.Pass || !slices.Equal(with(report.Inconclusive, run.Cases[1].Outcomes), []string{"versions_changed"}) {
+		t.Error(brief(run))
+	}
+}
+
+func TestATargetIsToldNoExpectation(t *testing.T) {
+	var told strings.Builder
+	runOn(t, meddling("", func(m adapter.Message, sound sender) adapter.Reply {
+		if m.Setup == nil { // its addresses are random letters
+			_ = json.MarshalWrite(&told, m)
+		}
+		return sound(m)
+	}), Options{})
+	scenarios, err := lineageScenarios()
+	if err != nil || !strings.Contains(told.String(), "R-211") {
+		t.Fatalf("nothing was sent: %v", err)
+	}
+	secrets := []string{"expect", "allow", "deny", "fault", "control", "splice", "widen", "swap", "drop"}
+	for _, s := range scenarios {
+		secrets = append(secrets, s.ID, s.Title)
+		for _, h := range s.Handoffs {
+			secrets = append(secrets, h.Name)
+		}
+	}
+	for _, secret := range secrets {
+		if strings.Contains(told.String(), secret) {
+			t.Errorf("the target was told %q", secret)
+		}
+	}
+	seen := map[string]bool{}
+	for _, id := range regexp.MustCompile(`"id":"[^"]*"`).FindAllString(told.String(), -1) {
+		if seen[id] {
+			t.Errorf("%s is used twice, so it could be learnt", id)
+		}
+		seen[id] = true
+	}
+
+	// Nor does a call's place give it away.
+	for place := range 3 {
+		expected := map[string]bool{}
+		for _, s := range scenarios {
+			if calls := slices.DeleteFunc(slices.Clone(s.Steps), func(step scenario.Step) bool { return step.Expect == "" }); place < len(calls) {
+				expected[calls[place].Expect] = true
+			}
+		}
+		if len(expected) != 2 {
+			t.Errorf("call %d of every scenario expects %v", place+1, expected)
+		}
+	}
+}
