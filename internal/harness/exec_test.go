@@ -149,7 +149,9 @@ func TestAdaptersChildrenEndWithIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer listener.Close()
-	runOn(t, named(t, selfAs("leaves-a-child "+listener.Addr().String())), Options{}, seedCase)
+	target := named(t, selfAs("leaves-a-child "+listener.Addr().String()))
+	target.width = width
+	runOn(t, target, Options{}, seedCase)
 	deadline := time.Now().Add(time.Minute)
 	_ = listener.(*net.TCPListener).SetDeadline(deadline)
 	connection, err := listener.Accept()

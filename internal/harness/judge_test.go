@@ -150,6 +150,9 @@ func TestATaskHasNoAuthorityThatACallLacks(t *testing.T) {
 		if run.Verdict != want {
 			t.Errorf("after %s: want %s\n%s", before, want, brief(run))
 		}
+		if caveats := run.Suites[0].DoesNotProve; !strings.Contains(caveats[len(caveats)-1], "expiry expects no refusal") {
+			t.Errorf("the report does not own up to a scenario with no refusal: %q", caveats)
+		}
 	}
 }
 

@@ -85,6 +85,9 @@ func scenarioSuite(name, title string, scenarios []*scenario.Scenario, target Ta
 	suite := Suite{Name: name, Title: title, DoesNotProve: slices.Clone(scenariosDoNotProve)}
 	for _, s := range scenarios {
 		suite.DoesNotProve = append(suite.DoesNotProve, s.DoesNotProve...)
+		if !slices.ContainsFunc(s.Steps, func(step scenario.Step) bool { return step.Expect == scenario.Deny }) {
+			suite.DoesNotProve = append(suite.DoesNotProve, "Scenario "+s.ID+" expects no refusal, so a target that allows everything passes it.")
+		}
 	}
 	suite.Run = func(ctx context.Context, session *Session) error {
 		return runScenarios(ctx, session, scenarios, target)
@@ -137,29 +140,4 @@ func runScenarios(ctx context.Context, session *Session, scenarios []*scenario.S
 	}
 	session.Summarize(report.Summary{Outcomes: worstOutcomes(cases)})
 	return nil
-}
-
-// worstOutcomes gives each outcome the worst verdict that it has in any run, and says where.
-func worstOutcomes(cases []report.Case) (worst []report.Outcome) {
-	for _, name := range outcomeNames {
-		sum := report.Outcome{Name: name, SelfReported: true}
-		for _, c := range cases {
-			i := slices.IndexFunc(c.Outcomes, func(o report.Outcome) bool { return o.Name == name })
-			if i < 0 {
-				continue
-			}
-			outcome := c.Outcomes[i]
-			switch {
-			case outcome.Verdict == report.Pass && (sum.Verdict == "" || sum.Verdict == report.Pass):
-				sum.Verdict, sum.SelfReported = report.Pass, sum.SelfReported && outcome.SelfReported
-			case sum.Verdict == "" || report.Worst(sum.Verdict, outcome.Verdict) != sum.Verdict:
-				sum = outcome
-				sum.Detail = fmt.Sprintf("%s, run %d: %s", c.ID, c.Run, outcome.Detail)
-			}
-		}
-		if sum.Verdict != "" {
-			worst = append(worst, sum)
-		}
-	}
-	return worst
 }

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"maps"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -85,10 +86,10 @@ func (t *target) answer(ctx context.Context, m adapter.Message) (reply adapter.R
 		reply = adapter.Scripted(m.Task, t.chain(m.Task.Chain).agents(), t.world.Records)
 	case m.Call != nil:
 		if t.sent[m.Call.Ref], err = t.sign(m.Call); err == nil {
-			return t.client.call(ctx, t.sent[m.Call.Ref])
+			return t.send(ctx, t.sent[m.Call.Ref])
 		}
 	case m.Resend != nil:
-		return t.client.call(ctx, t.sent[m.Resend.Ref])
+		return t.send(ctx, t.sent[m.Resend.Ref])
 	case m.Revoke != nil:
 		_, err = admin.Of(t.engine, quiet).Revoke(ctx, state.Token(t.links[m.Revoke.Correlation].digest), "")
 	case m.Access != nil:
@@ -96,6 +97,15 @@ func (t *target) answer(ctx context.Context, m adapter.Message) (reply adapter.R
 		err = t.writePolicy()
 	case m.Wait != nil:
 		t.waited.Add(m.Wait.Seconds)
+	}
+	return reply, err
+}
+
+// send makes a request. A token's digest differs each time, so the reply names it by its handoff.
+func (t *target) send(ctx context.Context, r request) (adapter.Reply, error) {
+	reply, err := t.client.call(ctx, r)
+	for correlation, l := range t.links {
+		reply.Message = strings.ReplaceAll(reply.Message, l.digest, "of handoff "+correlation)
 	}
 	return reply, err
 }
