@@ -158,7 +158,7 @@ func (p *process) Close() (err error) {
 	p.tree.Stop()
 	p.output.Close()
 	go func() {
-		for range p.lines { //nolint:revive // lets read finish
+		for range p.lines { // lets read finish
 		}
 	}()
 	return err
