@@ -24,7 +24,9 @@ var (
 
 // KindOf tells a deployment from a blueprint, even one that is not yet valid.
 func KindOf(artifact any) *Kind {
-	if object := wire.Get[wire.Object](artifact); wire.Has(object, "blueprint_release") || wire.Has(object, Deployment.DigestMember) {
+	object := wire.Get[wire.Object](artifact)
+	onlyDeployments := []string{"blueprint_release", "tool_bindings", Deployment.DigestMember}
+	if !wire.Has(object, "blueprint_id") && slices.ContainsFunc(onlyDeployments, func(name string) bool { return wire.Has(object, name) }) {
 		return Deployment
 	}
 	return Blueprint

@@ -47,6 +47,12 @@ var families = map[string]family{
 	"approval_trait":        {unit: "ordinal", lattice: approvals, obligation: true},
 }
 
+// IsBound reports whether name is one of the thirteen bounds.
+func IsBound(name string) bool {
+	_, ok := families[name]
+	return ok
+}
+
 func operationalMembers() (members []member) {
 	for _, name := range wire.Names(families) {
 		if families[name].lattice == nil {
@@ -88,7 +94,7 @@ func NewBounds(v any) (Bounds, error) {
 	}
 	bounds := maps.Clone(v.(wire.Object))
 	for _, name := range wire.Names(bounds) {
-		if _, known := families[name]; !known {
+		if !IsBound(name) {
 			return nil, wire.Inside(wire.BoundUnknown.At(), name)
 		}
 		if err := boundRule(name).validate(bounds[name]); err != nil {
@@ -102,14 +108,14 @@ func NewBounds(v any) (Bounds, error) {
 }
 
 // classification returns a level with the sorted union of the markers of sources.
-func classification(level string, sources ...any) wire.Object {
+func classification(ordinal string, sources ...any) wire.Object {
 	union := wire.Array{}
 	for _, marker := range markers {
 		if slices.ContainsFunc(sources, func(s any) bool { return slices.Contains(wire.Get[wire.Array](s, "markers"), any(marker)) }) {
 			union = append(union, marker)
 		}
 	}
-	return wire.Object{"ordinal": level, "markers": union}
+	return wire.Object{"ordinal": ordinal, "markers": union}
 }
 
 // Bounds returns what a valid artifact declares. A blueprint has no say on
@@ -143,22 +149,27 @@ func Meet(name string, a, b any) (any, error) {
 		narrower = b
 	}
 	if name == classificationBound {
-		return classification(wire.Get[string](narrower, "ordinal"), a, b), nil
+		return classification(level(narrower), a, b), nil
 	}
 	return narrower, nil
 }
 
 // Widens reports whether a value of the named bound allows anything that limit does not.
 func Widens(name string, value, limit any) bool {
+	if wire.Is[string](value) && name == classificationBound { // as an artifact writes it
+		value = classification(level(value))
+	}
 	met, err := Meet(name, value, limit)
 	return err != nil || !wire.Equal(met, value)
 }
+
+func level(v any) string { return cmp.Or(wire.Get[string](v), wire.Get[string](v, "ordinal")) }
 
 func (f family) width(v any) int64 {
 	if f.lattice == nil {
 		return cmp.Or(wire.Get[int64](v), wire.Get[int64](v, "amount"))
 	}
-	position := int64(slices.Index(f.lattice, cmp.Or(wire.Get[string](v), wire.Get[string](v, "ordinal"))))
+	position := int64(slices.Index(f.lattice, level(v)))
 	if f.obligation {
 		return -position
 	}

@@ -103,13 +103,10 @@ func Negotiate(v any, support Support) (*Negotiation, error) {
 }
 
 func (k *Kind) negotiate(artifact wire.Object, support Support) (*Negotiation, error) {
-	if err := checkMember(artifact, "protocol_revision", positive); err != nil {
+	if err := support.CheckRevision(artifact); err != nil {
 		return nil, err
 	}
 	outcome := &Negotiation{Revision: artifact["protocol_revision"].(int64)}
-	if !slices.Contains(support.Revisions, outcome.Revision) {
-		return nil, wire.ProtocolRevisionUnsupported.At("protocol_revision")
-	}
 	if err := checkMember(artifact, "required_core_fields", array(text, 0, 0)); err != nil {
 		return nil, err
 	}
@@ -130,6 +127,17 @@ func (k *Kind) negotiate(artifact wire.Object, support Support) (*Negotiation, e
 	slices.Sort(outcome.Notices)
 	outcome.Notices = slices.Compact(outcome.Notices)
 	return outcome, nil
+}
+
+// CheckRevision is the first step of Negotiate.
+func (s Support) CheckRevision(artifact wire.Object) error {
+	if err := checkMember(artifact, "protocol_revision", positive); err != nil {
+		return err
+	}
+	if !slices.Contains(s.Revisions, artifact["protocol_revision"].(int64)) {
+		return wire.ProtocolRevisionUnsupported.At("protocol_revision")
+	}
+	return nil
 }
 
 func checkMember(object wire.Object, name string, r rule) error {
@@ -173,7 +181,7 @@ func (n *Negotiation) resolve(support Support, region, namespace string, body an
 
 // notABound keeps bounds out of extensions, where the algebra would not see them.
 func notABound(name string) error {
-	if _, ok := families[name]; ok {
+	if IsBound(name) {
 		return wire.ExtensionPayloadForbidden.At()
 	}
 	return nil

@@ -46,6 +46,16 @@ type Reconciled struct {
 	Evidence wire.Object
 }
 
+// RequireSignatures refuses a pair of which either is unsigned, which the protocol allows.
+func (p *Reconciled) RequireSignatures() error {
+	for _, artifact := range []wire.Object{p.Blueprint, p.Deployment} {
+		if len(Signatures(artifact)) == 0 {
+			return wire.Under(Unsigned(), KindOf(artifact).Name)
+		}
+	}
+	return nil
+}
+
 // Reconcile is the one pass that a host makes over an import (section 13).
 func Reconcile(blueprint, deployment []byte, host Host) (*Reconciled, error) {
 	r := reconciliation{host: host, blueprint: &side{kind: Blueprint, data: blueprint}, deployment: &side{kind: Deployment, data: deployment}}

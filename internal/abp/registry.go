@@ -93,10 +93,10 @@ func (r Registry) With(namespace string, entry Registration) (Registry, error) {
 		entry = shipped
 	}
 	if enum(critical, optional).validate(entry.Criticality) != nil {
-		return nil, wire.InvalidType.At("registry").Hintf("an extension is critical or optional")
+		return nil, wire.InvalidType.At().Hintf("an extension is critical or optional")
 	}
 	if enum("reserved", "active", "deprecated", "retired").validate(entry.State) != nil {
-		return nil, wire.InvalidType.At("registry").Hintf("an extension's state is reserved, active, deprecated or retired")
+		return nil, wire.InvalidType.At().Hintf("an extension's state is reserved, active, deprecated or retired")
 	}
 	extended := maps.Clone(r)
 	extended[namespace] = entry
@@ -111,11 +111,11 @@ var isMetaKey = profile(labelPattern + `(\.` + labelPattern + ")+/[a-z0-9]([a-z0
 // keep it usable as an MCP _meta key.
 func checkRegistrable(namespace string) error {
 	if !isMetaKey(namespace) {
-		return wire.ExtensionNamespaceInvalid.At("registry")
+		return wire.ExtensionNamespaceInvalid.At()
 	}
 	prefix, _, _ := strings.Cut(namespace, "/")
 	if second := strings.Split(prefix, ".")[1]; second == "mcp" || second == "modelcontextprotocol" {
-		return wire.ExtensionNamespaceInvalid.At("registry").Hintf("MCP reserves this prefix")
+		return wire.ExtensionNamespaceInvalid.At().Hintf("MCP reserves this prefix")
 	}
 	return nil
 }

@@ -80,10 +80,8 @@ func New(blueprint, deployment []byte, keys map[string]ed25519.PublicKey) (*Bind
 	if err != nil {
 		return nil, err
 	}
-	for _, artifact := range []wire.Object{pair.Blueprint, pair.Deployment} {
-		if len(abp.Signatures(artifact)) == 0 {
-			return nil, wire.Under(abp.Unsigned(), abp.KindOf(artifact).Name)
-		}
+	if err := pair.RequireSignatures(); err != nil {
+		return nil, err
 	}
 	bounds := wire.Get[wire.Object](pair.Evidence, "effective_bounds")
 	const longestMS = math.MaxInt64 / int64(time.Millisecond)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/remit/remit/internal/abp/wire"
+	"github.com/remit/remit/internal/proc"
 )
 
 // An Outcome is a way for an adapter to fail. Its value is the harness's exit code.
@@ -59,10 +60,7 @@ func (c *Corpus) Drive(ctx context.Context, command []string, stderr io.Writer, 
 	if err != nil {
 		return nil, EarlyExit.errorf("%v", err)
 	}
-	defer func() {
-		stop()
-		<-a.exited
-	}()
+	defer a.tree.Stop()
 	a.patience = patience
 
 	_ = writeLine(a.stdin, c.handshake()) // an adapter that has gone shows in what we read
@@ -127,10 +125,9 @@ func (c *Corpus) collect(ctx context.Context, a *adapter) (*Results, error) {
 
 // An adapter is a running implementation.
 type adapter struct {
+	tree     *proc.Tree
 	stdin    io.WriteCloser
 	lines    chan line
-	exited   chan struct{}
-	exit     error // set before exited is closed
 	patience time.Duration
 }
 
@@ -147,19 +144,15 @@ func start(ctx context.Context, command []string, stderr io.Writer) (*adapter, e
 	}
 	defer stdout.Close()
 	context.AfterFunc(ctx, func() { output.Close() })
-	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, stderr, time.Second
-	a := &adapter{lines: make(chan line), exited: make(chan struct{})}
+	a := &adapter{lines: make(chan line)}
 	if a.stdin, err = cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
-	if err := cmd.Start(); err != nil {
+	if a.tree, err = proc.Start(cmd); err != nil {
 		return nil, err
 	}
-	go func() {
-		a.exit = cmd.Wait()
-		close(a.exited)
-	}()
 	go func() {
 		for reader := newLineReader(output); ; {
 			message, err := reader.next()
@@ -187,9 +180,9 @@ func (a *adapter) read(ctx context.Context) (wire.Object, error) {
 // wait returns nil once the adapter has ended successfully.
 func (a *adapter) wait(ctx context.Context) error {
 	select {
-	case <-a.exited:
-		if a.exit != nil {
-			return EarlyExit.errorf("the adapter ended with %v", a.exit)
+	case <-a.tree.Done():
+		if err := a.tree.Wait(); err != nil {
+			return EarlyExit.errorf("the adapter ended with %v", err)
 		}
 		return nil
 	case <-time.After(a.patience):

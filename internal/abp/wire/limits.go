@@ -31,7 +31,9 @@ func NewLimits(overrides any) (Limits, error) {
 		switch limit := fields[name]; {
 		case limit == nil:
 			return Limits{}, UnknownBound.At("bounds")
-		case !isInteger || value < 1 || value > int64(*limit):
+		case !isInteger:
+			return Limits{}, InvalidType.At("bounds", name)
+		case value < 1 || value > int64(*limit):
 			return Limits{}, Ceiling(name).At("bounds", name)
 		default:
 			*limit = int(value)

@@ -1,0 +1,11 @@
+package cli
+
+import (
+	"testing"
+
+	"github.com/remit/remit/internal/testenv"
+)
+
+func TestBlueprintConformance(t *testing.T) {
+	runScripts(t, "testdata/blueprint-corpus", map[string]string{"CORPUS": testenv.Shared(t, "blueprint/corpus-604")})
+}
