@@ -79,17 +79,13 @@ func (a *Admin) CaptureMessages(ctx context.Context, id trust.Identity, input tr
 	if err != nil {
 		return history.Captured{}, err
 	}
-	captured, err := a.Trust().Capture(ctx, id, func(yield func(trust.Sighting, error) bool) {
+	return a.Trust().Capture(ctx, id, func(yield func(trust.Sighting, error) bool) {
 		for converted, err := range trust.Map(input, converter.Convert) {
 			if !yield(converted.Sighting, err) {
 				return
 			}
 		}
 	})
-	if err == nil && captured == (history.Captured{}) {
-		err = fmt.Errorf("%s holds no message", input.Name)
-	}
-	return captured, err
 }
 
 // CapturePayload records a whole input as one payload, which shows the event types that the host names.

@@ -82,9 +82,9 @@ func TestValuesGivesPositions(t *testing.T) {
 		"{}\n\n{\n\"a\": 1\n}\r\n{}{}\n":        "f:1 f:3 f:6 f:6",
 		"\ufeff{}\n{\"a\":1,\"a\":2}\n{}":       "f:1 f:2 f:3",
 		"\xff\xfe{\x00}\x00\n\x00{\x00}\x00":    "f:1 f:2",
-		"{}\n\n{\n\"a\" 1}\n{}\n":               "f:1 f:3: jsontext",
+		"{}\n\n{\n\"a\" 1}\n{}\n":               "f:1 f:3: not valid JSON",
 		"{}\n{\"a\":\n":                         "f:1 f:2: the input ends inside",
-		strings.Repeat("{}\n", 5000) + "{\n?\n": "f:5000 f:5001: jsontext",
+		strings.Repeat("{}\n", 5000) + "{\n?\n": "f:5000 f:5001: not valid JSON",
 		"{}\n\"" + strings.Repeat("x", limit.TrustBatchBytes+8192) + "\"": "f:1 f:2: larger than",
 	} {
 		readers := []io.Reader{strings.NewReader(input)}

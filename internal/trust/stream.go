@@ -62,13 +62,15 @@ func (in Input) Values() iter.Seq2[Value, error] {
 				ahead = bytes.TrimLeft(ahead, " \t\r\n")
 			}
 			at := Position{File: in.Name, Line: 1 + source.lines - countLines(ahead) - countLines(data)}
-			switch {
+			switch syntax, broken := errors.AsType[*jsontext.SyntacticError](err); {
 			case errors.Is(err, io.EOF):
 				return
 			case errors.Is(err, errTooLarge):
 				err = errTooLarge
 			case errors.Is(err, io.ErrUnexpectedEOF):
 				err = errors.New("the input ends inside this JSON value")
+			case broken:
+				err = fmt.Errorf("not valid JSON: %w", syntax.Err)
 			}
 			if err != nil {
 				yield(Value{Position: at}, at.Wrap(err))
@@ -82,10 +84,12 @@ func (in Input) Values() iter.Seq2[Value, error] {
 }
 
 // Map yields what change makes of each value of an input. It ends at the first
-// error, which it gives the value's position.
+// error, which it gives the value's position. An empty input is an error.
 func Map[T any](in Input, change func([]byte) (T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
+		empty := true
 		for value, err := range in.Values() {
+			empty = false
 			var changed T
 			if err == nil {
 				if changed, err = change(value.Data); err != nil {
@@ -95,6 +99,9 @@ func Map[T any](in Input, change func([]byte) (T, error)) iter.Seq2[T, error] {
 			if !yield(changed, err) || err != nil {
 				return
 			}
+		}
+		if empty {
+			yield(*new(T), fmt.Errorf("%s is empty", in.Name))
 		}
 	}
 }
