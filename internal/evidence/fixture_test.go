@@ -140,7 +140,7 @@ func (l *testLog) tree() (bodies [][]byte, reader tlog.HashReader) {
 		return hashes, nil
 	})
 	for i, e := range l.events {
-		bodies = append(bodies, must(json.Marshal(e)))
+		bodies = append(bodies, must(json.Marshal(e, json.Deterministic(true))))
 		stored = append(stored, must(tlog.StoredHashes(int64(i), bodies[i], reader))...)
 	}
 	return bodies, reader

@@ -90,7 +90,7 @@ func (l *ledger) charge(r *record) *Finding {
 		if err != nil {
 			return Mischarged.at(r, "its amount %s is not a whole number of base units", quote.String(d.Payment.Amount))
 		}
-		asset, most := d.Payment.Asset, budgetOf(claims.Budget.Spend, d.Payment.Asset)
+		asset, most := d.Payment.Asset, uint64(payment.Asset(d.Payment.Asset).Budgeted(claims.Budget.Spend))
 		sum := l.key("spend", d.Chain[hop], asset)
 		if !l.draw(sum, amount, most) {
 			return Overspent.at(r, "it allows a payment of %d %s past the budget of hop %d, which is %d", amount, quote.Name(asset), hop, most)
@@ -104,17 +104,6 @@ func (l *ledger) charge(r *record) *Finding {
 		l.put(l.key("reservation", r.entry.ID), reserved)
 	}
 	return nil
-}
-
-// budgetOf returns a token's budget of an asset, however the token spells it. One that it doesn't name can't be spent.
-func budgetOf(spend map[string]string, asset string) (most uint64) {
-	for name, text := range spend {
-		if spelled, _ := payment.ParseAsset(name); name == asset || string(spelled) == asset {
-			amount, _ := strconv.ParseUint(text, 10, 64) // token.Parse has checked it
-			most = max(most, amount)
-		}
-	}
-	return most
 }
 
 // settle closes a reservation. Only its first settlement can return anything.

@@ -39,7 +39,7 @@ func TestVerifyJudgesSignedEntries(t *testing.T) {
 		"spliced":                  {func(l *testLog) { d := l.allow(); d.Chain = []string{d.Chain[0], d.Chain[2]} }, "entry 1: invalid_chain"},
 		"no chain, refused":        {func(l *testLog) { l.deny().Chain = nil }, "open:"},
 		"no chain, allowed":        {func(l *testLog) { l.allow().Chain = nil }, "entry 1: invalid_chain"},
-		"no chain, a payment":      {func(l *testLog) { d := l.pay("99"); d.Chain, d.Charges, d.Door = nil, nil, "x402" }, "open:"},
+		"no chain, a payment":      {func(l *testLog) { d := l.pay("99"); d.Chain, d.Charges, d.Door = nil, nil, "x402" }, "open: authority"},
 		"other principal, refused": {func(l *testLog) { l.deny().Chain = l.forged("U-21", "U-99") }, "open:"},
 		"other principal, allowed": {func(l *testLog) { l.allow().Chain = l.forged("U-21", "U-99") }, "entry 1: broken_lineage"},
 		"no request":               {func(l *testLog) { l.allow().Chain = l.forged("REQ-21", "") }, "entry 1: broken_lineage"},

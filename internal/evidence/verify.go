@@ -85,9 +85,9 @@ type verifier struct {
 	integrity
 	ledger ledger
 
-	entries, unenforced, unsure int64
-	unknown                     map[string]int64 // by type
-	accused                     bool
+	entries, unenforced, unsure, chainless int64
+	unknown                                map[string]int64 // by type
+	accused                                bool
 }
 
 func (v *verifier) openOutside() (_ *Finding, err error) {
@@ -175,6 +175,8 @@ func (v *verifier) count(r *record) {
 	}
 	if d := r.entry.Decision; d != nil && d.Unenforced {
 		v.unenforced++
+	} else if d != nil && d.Outcome == Allow && r.chain == nil {
+		v.chainless++
 	}
 }
 
@@ -199,6 +201,7 @@ func (v *verifier) gaps() []Gap {
 	add(v.unsure > 0, "arguments", "allows whose scope turns on what the log leaves out, a very large argument or the secrets of a URL: %d", v.unsure)
 	add(v.ledger.recurring > 0, "proofs", "proof ids that recur after the first proof had expired, as a new proof's may: %d", v.ledger.recurring)
 	add(v.unenforced > 0, "enforcement", "decisions of a gate that only observed, and so stopped and charged nothing: %d", v.unenforced)
+	add(v.chainless > 0, "authority", "payments that were allowed on the policy alone, with no chain to check: %d", v.chainless)
 	add(len(types) > 0, "types", "entries that are signed but not interpreted: %s", strings.Join(types, ", "))
 	return gaps
 }

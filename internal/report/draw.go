@@ -12,6 +12,7 @@ type card struct {
 	Principal, Request, Correlation string
 	Scope                           []item
 	Broken                          bool
+	Widens                          bool // what the scope adds is why it is broken
 	Faults, Notes                   []string
 	Codes                           [][2]string // a label and a value
 	Verdict                         Verdict
@@ -62,7 +63,7 @@ func drawChain(chain Chain) []card {
 			Scope:  compareScopes(chain.Hops[max(i-1, 0)].Scope, hop.Scope),
 			Broken: chain.Broken != nil && *chain.Broken == i, Verdict: hop.Verdict, Detail: hop.Detail,
 		}
-		switch {
+		switch c.Widens = c.Broken; {
 		case c.Broken && hop.Fault == "":
 			c.Faults = []string{"Broke here"}
 		case c.Broken:

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/remit/remit/internal/evidence"
+	"github.com/remit/remit/reason"
 )
 
 // EvidenceHTML writes an account of a log as one page that needs no script and loads nothing.
@@ -74,6 +76,10 @@ func (r *requestRecord) addChains(above []card, parent, hop *evidence.Hop) {
 		Broken: hop.Fault != "" || len(hop.Revocations) > 0, Faults: present(hop.Fault),
 		Notes: present(labelled("issued by", hop.Issuer), describeLimits(hop)),
 		Codes: [][2]string{{"key", hop.Key.String()}, {"token", hop.Token}},
+	}
+	c.Widens = strings.HasPrefix(hop.Fault, string(reason.ScopeWidened))
+	for i, tool := range c.Scope { // a rule that was replaced still stands in the card before
+		c.Scope[i].Parts = slices.DeleteFunc(tool.Parts, func(rule item) bool { return rule.Dropped })
 	}
 	c.To, c.Remark = describeAgent(hop)
 	for _, revocation := range hop.Revocations {

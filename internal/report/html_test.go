@@ -120,7 +120,7 @@ func wantInert(t *testing.T, render func(text string) string) {
 	t.Helper()
 	tags := regexp.MustCompile(`<[^>]*>`)
 	page := render(hostile)
-	if diff := cmp.Diff(tags.FindAllString(render("plain"), -1), tags.FindAllString(page, -1)); diff != "" {
+	if diff := cmp.Diff(tags.FindAllString(render("Plain"), -1), tags.FindAllString(page, -1)); diff != "" {
 		t.Errorf("text became markup:\n%s", diff)
 	}
 	if strings.ContainsAny(page, "\x1b\u202e") {
