@@ -24,6 +24,7 @@ func TestScripts(t *testing.T) { runScripts(t, "testdata", nil) }
 //
 //	exits CODE PROGRAM ARGS…   run a program and require its exit code
 //	capture NAME               set $NAME to the last stdout, without its line break
+//	expand FROM TO             copy a file, with each $NAME replaced
 func runScripts(t *testing.T, dir string, env map[string]string) {
 	testscript.Run(t, testscript.Params{
 		Dir: dir,
@@ -48,6 +49,9 @@ func runScripts(t *testing.T, dir string, env map[string]string) {
 				if strconv.Itoa(code) != args[0] {
 					ts.Fatalf("exit code %d, want %s", code, args[0])
 				}
+			},
+			"expand": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(os.Expand(ts.ReadFile(args[0]), ts.Getenv)), 0o600))
 			},
 			"capture": func(ts *testscript.TestScript, _ bool, args []string) {
 				out := ts.ReadFile("stdout")

@@ -14,6 +14,7 @@ import (
 	"github.com/remit/remit/internal/pin"
 	"github.com/remit/remit/internal/quorum"
 	"github.com/remit/remit/internal/sig"
+	"github.com/remit/remit/internal/trust"
 	"github.com/remit/remit/reason"
 	"github.com/remit/remit/token"
 )
@@ -107,6 +108,7 @@ trust:
   require:
     agents: {specialist: {identity: lab/specialist, level: verified, trial: [U-22]}}
 `, gatetest.Public(key)))
+	must(t, gate.Witness(t.Context(), trust.Observation{Key: gatetest.Public(key), Source: "https://lab.example.test", Skills: []string{"a2a:review"}}))
 	gate.Expect("", site.Root(comments).Call("list", ""))
 	gate.Expect(reason.TrustInsufficient, site.RootFor(key, comments, token.Claims{Agent: "someone else"}).Delegate("").Call("list", ""))
 	gate.Expect("", site.RootFor(key, comments, token.Claims{Principal: "U-22"}).Call("list", ""))
