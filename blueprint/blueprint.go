@@ -93,7 +93,8 @@ type Signature struct {
 }
 
 // Verify decodes a blueprint or deployment, and verifies its signatures. There
-// must be at least one, and every one must be by a key in keys.
+// must be at least one, and every one must be by a key in keys. Whether the
+// host supports the artifact's revision and extensions is for Negotiate to say.
 func Verify(artifact []byte, keys Keys, extensions ...Extension) ([]Signature, error) {
 	support, err := Support{Extensions: extensions}.internal()
 	if err != nil {

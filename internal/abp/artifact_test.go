@@ -88,7 +88,7 @@ func TestBlueprintGrammar(t *testing.T) {
 		`required_core_fields=["ceilings"]`:                      "",
 		`required_core_fields=["lifecycle"]`:                     "required_core_field_unsupported required_core_fields",
 		`required_core_fields=["content_digest"]`:                "required_core_field_not_digest_covered required_core_fields",
-		`extensions.optional={"a_b/c":1}`:                        "extension_namespace_invalid extensions.optional",
+		`extensions.optional={"a_b/c":1}`:                        "extension_namespace_invalid extensions",
 		`extensions={"critical":{"a/b":1},"optional":{"a/b":1}}`: "extension_duplicate extensions",
 
 		`evaluation_assertions=[{"kind":"vibes"}]`:                                                                   "invalid_constraint evaluation_assertions[0].kind",

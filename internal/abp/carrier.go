@@ -33,7 +33,7 @@ var (
 		keys: []string{federationNamespace, oldFederationNamespace},
 		spellings: map[string]string{
 			"working": "working", "input_required": "input_required",
-			"completed": "completed", "failed": "failed", "canceled": "cancelled", //nolint:misspell // MCP's spelling
+			"completed": "completed", "failed": "failed", "canceled": "cancelled",
 		},
 	}
 )

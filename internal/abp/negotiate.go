@@ -61,15 +61,18 @@ const (
 
 var (
 	isNamespace = profile("[a-z0-9][a-z0-9.-]*/[a-z0-9][a-z0-9.-]*")
-	region      = anyObject.then(func(v any) error {
-		if slices.ContainsFunc(wire.Names(v.(wire.Object)), func(name string) bool { return !isNamespace(name) }) {
+	regions     = object(need(critical, anyObject), need(optional, anyObject)).then(checkNamespaces)
+	extensions  = regions.then(checkDeclaredOnce)
+)
+
+func checkNamespaces(v any) error {
+	for _, namespace := range declaredExtensions(wire.Object{"extensions": v}) {
+		if !isNamespace(namespace) {
 			return wire.ExtensionNamespaceInvalid.At()
 		}
-		return nil
-	})
-	regions    = object(need(critical, region), need(optional, region))
-	extensions = regions.then(checkDeclaredOnce)
-)
+	}
+	return nil
+}
 
 func checkDeclaredOnce(v any) error {
 	for namespace := range wire.Get[wire.Object](v, critical) {

@@ -154,7 +154,7 @@ func isKeyMaterial(text string) bool {
 
 // hasNetworkAuthority finds scheme://host anywhere, or //host at the start, in linear time.
 func hasNetworkAuthority(text string) bool {
-	startsAuthority := func(rest string) bool { return rest != "" && !strings.Contains("/?# \t\n\v\f\r", rest[:1]) }
+	startsAuthority := func(rest string) bool { return rest != "" && !strings.ContainsAny(rest[:1], "/?# \t\n\v\f\r") }
 	if rest, ok := strings.CutPrefix(text, "//"); ok && startsAuthority(rest) {
 		return true
 	}

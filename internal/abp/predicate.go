@@ -85,8 +85,8 @@ func Evaluate(predicate any, ports wire.Object) (bool, error) {
 		form := string(wire.Canonical(value))
 		return slices.ContainsFunc(node["values"].(wire.Array), func(item any) bool { return string(wire.Canonical(item)) == form }), nil
 	}
-	order, comparable := compare(value, node["value"])
-	if !comparable {
+	order, ordered := compare(value, node["value"])
+	if !ordered {
 		return false, wire.PredicatePathUnresolved.At("path")
 	}
 	return map[string]bool{"lt": order < 0, "lte": order <= 0, "gt": order > 0, "gte": order >= 0}[op], nil

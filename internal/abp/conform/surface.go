@@ -142,10 +142,13 @@ func decodeBlueprint(in *input, members wire.Object) (wire.Object, error) {
 
 func decodeDeployment(in *input, members wire.Object) (wire.Object, error) {
 	binding := omissible[wire.Object](in, members, "binding")
+	seen, bound := in.observations(binding), ""
+	if binding != nil {
+		bound = required[string](in, binding, "blueprint")
+	}
 	deployment := in.artifact(abp.Deployment, in.source(members), in.limits(members))
 	if binding != nil {
-		seen := in.observations(binding)
-		blueprint := in.artifact(abp.Blueprint, []byte(required[string](in, binding, "blueprint")), wire.Maximum)
+		blueprint := in.artifact(abp.Blueprint, []byte(bound), wire.Maximum)
 		if in.err == nil {
 			_, _, in.err = abp.Bind(blueprint, deployment, seen)
 		}
