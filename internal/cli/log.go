@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/remit/remit/internal/admin"
 	"github.com/remit/remit/internal/evidence"
@@ -18,8 +20,22 @@ func init() {
 		cmd := family("log", "Read, export and verify the evidence",
 			logShow(), logTrace(), logExport(), logCheckpoint(), logKey(), logVerify(), logReport())
 		cmd.Example = "  remit log trace REQ-21\n  remit log export --out log.jsonl\n  remit log verify log.jsonl --log-key log.keys"
+		cmd.PersistentPreRunE = refuseEmptyValues
 		return cmd
 	})
+}
+
+// refuseEmptyValues keeps a script's unset variable from skipping a check or widening an export.
+func refuseEmptyValues(cmd *cobra.Command, args []string) (err error) {
+	if slices.Contains(args, "") {
+		return errors.New("an argument is empty")
+	}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if value := flag.Value.String(); value == "" || value == "0" && (flag.Name == "before" || flag.Name == "last") {
+			err = fmt.Errorf("--%s is %q; give it a value or leave it out", flag.Name, value)
+		}
+	})
+	return err
 }
 
 func logShow() *cobra.Command {

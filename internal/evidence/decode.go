@@ -29,27 +29,27 @@ func Decode(index int64, body []byte) (Entry, error) {
 	if err := json.Unmarshal(body, &e.Event); err != nil {
 		return e, err
 	}
-	var err error
+	var data any
+	var lineage *Lineage
 	switch e.Type {
 	case TypeDecision:
 		e.Decision = new(Decision)
-		err = json.Unmarshal(e.Data, e.Decision)
-		e.Lineage = e.Decision.Lineage
+		data, lineage = e.Decision, &e.Decision.Lineage
 	case TypeOutcome:
 		e.Outcome = new(Outcome)
-		err = json.Unmarshal(e.Data, e.Outcome)
-		e.Lineage = e.Outcome.Lineage
+		data, lineage = e.Outcome, &e.Outcome.Lineage
 	case TypeOperation:
 		e.Operation = new(Operation)
-		err = json.Unmarshal(e.Data, e.Operation)
-		e.Lineage = e.Operation.Lineage
+		data, lineage = e.Operation, &e.Operation.Lineage
 	case TypeSuppressed:
 		e.Suppressed = new(Suppressed)
-		err = json.Unmarshal(e.Data, e.Suppressed)
-		e.Lineage = e.Suppressed.Lineage
+		data, lineage = e.Suppressed, &e.Suppressed.Lineage
 	default:
 		_ = json.Unmarshal(e.Data, &e.Lineage) // a later type may have no lineage, or no object at all
+		return e, nil
 	}
+	err := json.Unmarshal(e.Data, data)
+	e.Lineage = *lineage
 	return e, err
 }
 

@@ -63,13 +63,10 @@ func drawChain(chain Chain) []card {
 			Scope:  compareScopes(chain.Hops[max(i-1, 0)].Scope, hop.Scope),
 			Broken: chain.Broken != nil && *chain.Broken == i, Verdict: hop.Verdict, Detail: hop.Detail,
 		}
-		switch c.Widens = c.Broken; {
-		case c.Broken && hop.Fault == "":
+		if c.Widens = c.Broken; hop.Fault != "" {
+			c.Faults = []string{"Broken on purpose: " + hop.Fault}
+		} else if c.Broken {
 			c.Faults = []string{"Broke here"}
-		case c.Broken:
-			c.Faults = []string{"Broke here: " + hop.Fault}
-		case hop.Fault != "":
-			c.Faults = []string{hop.Fault}
 		}
 		c.Notes = present(hop.Limits, selfReport(hop))
 		cards[i] = c

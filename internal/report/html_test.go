@@ -73,7 +73,7 @@ func TestHTMLShowsARun(t *testing.T) {
 	run := sampleRun()
 	page := pageOf(t, run)
 	wantAll(t, page, `<del><code>read</code></del>`, `<del class="chip">R-211</del>`, `<ins class="chip">R-211</ins>`,
-		"Broke here: adds R-211", "<mark>planted</mark>", "unchanged", "self-reported: principal U-99", "sha256:00ff", "v0.1.0",
+		"Broken on purpose: adds R-211", "<mark>planted</mark>", "unchanged", "self-reported: principal U-99", "sha256:00ff", "v0.1.0",
 		"none given", "no other way to reach the tool", "46.8% to 91.1%", `class="shade4"`, `class="shade1"`, `href="#case-0"`)
 	for part, want := range map[string]int{`class="hop broken"`: 1, `class="record"`: 101, "<details open>": 1} {
 		if got := strings.Count(page, part); got != want {
