@@ -2,12 +2,13 @@ package pin
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/remit/remit/internal/quote"
 )
 
 // A Change is one field that differs. Old or New is absent for a field that was added or removed.
@@ -17,14 +18,16 @@ type Change struct {
 	New   jsontext.Value `json:"new,omitzero"`
 }
 
-func (c Change) String() string {
-	switch {
-	case c.Old == nil:
-		return fmt.Sprintf("%s: added %s", c.Field, c.New)
-	case c.New == nil:
-		return fmt.Sprintf("%s: removed %s", c.Field, c.Old)
+// Lines shows the change whole, as a diff does, with nothing invisible.
+func (c Change) Lines() []string {
+	lines := []string{quote.Name(c.Field)}
+	if c.Old != nil {
+		lines = append(lines, "- "+string(escapeInvisible(c.Old)))
 	}
-	return fmt.Sprintf("%s: %s → %s", c.Field, c.Old, c.New)
+	if c.New != nil {
+		lines = append(lines, "+ "+string(escapeInvisible(c.New)))
+	}
+	return lines
 }
 
 // Diff lists the fields in which two listings differ.

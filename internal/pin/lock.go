@@ -6,10 +6,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/yamlfile"
 	"github.com/remit/remit/reason"
 )
@@ -18,7 +22,7 @@ const lockVersion = 1
 
 // A Lock is remit.lock: each server's reviewed tools, by their own names. A
 // server is known by its proxy's --name, which is "" for a proxy without one.
-type Lock map[string]map[string]Listing
+type Lock map[string]Tools
 
 type lockFile struct {
 	Version int                             `json:"version"`
@@ -43,7 +47,7 @@ func ParseLock(file *yamlfile.File) (Lock, error) {
 	}
 	lock := Lock{}
 	for server, tools := range stored.Servers {
-		lock[server] = map[string]Listing{}
+		lock[server] = Tools{}
 		for name, entry := range tools {
 			listing, err := NewListing(entry.Descriptor)
 			if err == nil && (listing.Digest != entry.Digest || listing.Name != name) {
@@ -58,7 +62,8 @@ func ParseLock(file *yamlfile.File) (Lock, error) {
 	return lock, nil
 }
 
-// Marshal returns the lock file: sorted, with one field on a line.
+// Marshal returns the lock file: sorted, with one field on a line and nothing
+// invisible. It refuses to make a file that a gate could not load.
 func (l Lock) Marshal() ([]byte, error) {
 	stored := lockFile{Version: lockVersion, Servers: map[string]map[string]lockEntry{}}
 	for server, tools := range l {
@@ -68,7 +73,36 @@ func (l Lock) Marshal() ([]byte, error) {
 		}
 	}
 	data, err := json.Marshal(stored, json.Deterministic(true), jsontext.WithIndent("  "))
-	return append(data, '\n'), err
+	if err != nil {
+		return nil, err
+	}
+	data = append(escapeInvisible(data), '\n')
+	if len(data) > limit.FileBytes {
+		return nil, fmt.Errorf("the tools' descriptions would make remit.lock larger than %d MiB", limit.FileBytes>>20)
+	}
+	file, err := yamlfile.Parse("remit.lock", data)
+	if err == nil {
+		_, err = ParseLock(file)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("a tool's description can't be kept: %w", err)
+	}
+	return data, nil
+}
+
+// escapeInvisible lets a reviewer see text that only a model would otherwise
+// read, such as Unicode tag characters. In JSON these occur only inside strings.
+func escapeInvisible(data []byte) (escaped []byte) {
+	for _, r := range string(data) {
+		if r == '\n' || unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+			escaped = utf8.AppendRune(escaped, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped
 }
 
 // Check refuses a tool that is new, changed or no longer listed.

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/admin"
+	"github.com/remit/remit/internal/config"
+	"github.com/remit/remit/internal/pin"
+	"github.com/remit/remit/internal/quote"
+)
+
+func init() { register(groupGuard, pinCommand) }
+
+func pinCommand() *cobra.Command {
+	cmd := family("pin", "Review and accept changes to a server's tools", pinCheckCommand(), pinAcceptCommand())
+	cmd.Example = "  remit pin check -- npx -y @modelcontextprotocol/server-filesystem /srv/docs"
+	return cmd
+}
+
+func pinCheckCommand() *cobra.Command {
+	return reviewsPins(&cobra.Command{
+		Use:   "check [TOOL…] (-- SERVER… | --upstream URL)",
+		Short: "Show how a server's tools differ from remit.lock",
+		Long: `Lists the server's tools, and shows each that has changed, is new or is gone,
+field by field. It exits 1 if there is any. It changes nothing and needs no store.`,
+		Example: "  remit pin check -- npx -y @modelcontextprotocol/server-filesystem /srv/docs",
+	}, false)
+}
+
+func pinAcceptCommand() *cobra.Command {
+	return reviewsPins(&cobra.Command{
+		Use:   "accept [TOOL…] (-- SERVER… | --upstream URL)",
+		Short: "Pin a server's tools as they are now",
+		Long: `Writes the named tools, or all of them, to remit.lock as the server lists them
+now, and shows what changed. A running proxy uses the new pins from its next
+call. Accepting a tool does not grant it: that is the policy's job.`,
+		Example: "  remit pin accept read_text_file -- npx -y @modelcontextprotocol/server-filesystem /srv/docs",
+	}, true)
+}
+
+// A pinResult is what "pin check" found, or what "pin accept" ended.
+type pinResult struct {
+	Server   string      `json:"server"`
+	Accepted bool        `json:"accepted"`
+	Drift    []pin.Drift `json:"drift"`
+}
+
+func reviewsPins(cmd *cobra.Command, accept bool) *cobra.Command {
+	policyFile, server, output := policyFlag(cmd), serverFlags(cmd), formatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		ctx, stop := untilSignal(cmd)
+		defer stop()
+		review := admin.PinReview{PolicyFile: *policyFile, Server: server.Name, Only: args, Log: logger(cmd)}
+		if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+			review.Only, server.Command, server.Stderr = args[:dash], args[dash:], cmd.ErrOrStderr()
+		}
+		// A server can take a minute to start, so a wrong --policy is reported first.
+		if _, err := config.LoadPolicy(*policyFile); err != nil {
+			return err
+		}
+		if review.Seen, err = server.Tools(ctx, review.Log); err != nil {
+			return err
+		}
+		result := pinResult{Server: server.Name, Accepted: accept}
+		if accept {
+			result.Drift, err = review.Accept(ctx)
+		} else {
+			result.Drift, err = review.Check()
+		}
+		if err == nil {
+			err = output.print(cmd, result, result.writeText)
+		}
+		if err == nil && !accept && len(result.Drift) > 0 {
+			return errFailed
+		}
+		return err
+	}
+	return cmd
+}
+
+func (r pinResult) writeText(w io.Writer) error {
+	var text strings.Builder
+	for _, drift := range r.Drift {
+		fmt.Fprintf(&text, "%s: %s\n", quote.Name(drift.Tool), drift.Status)
+		for _, change := range drift.Changes {
+			fmt.Fprintf(&text, "  %s\n", strings.Join(change.Lines(), "\n    "))
+		}
+	}
+	switch {
+	case len(r.Drift) == 0:
+		text.WriteString("no drift from remit.lock\n")
+	case r.Accepted:
+		fmt.Fprintf(&text, "\naccepted %d into remit.lock\n", len(r.Drift))
+	default:
+		fmt.Fprintf(&text, "\n%d not as pinned; a changed or new tool is refused until `remit pin accept`\n", len(r.Drift))
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}

@@ -1,0 +1,109 @@
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/remit/remit/internal/textfile"
+)
+
+// choosePlace returns the directory for the gate's files, which the server must not serve.
+func choosePlace(asked string, server Server) (string, error) {
+	served := server.served()
+	dir, err := filepath.Abs(asked)
+	if err != nil {
+		return "", err
+	}
+	enclosing := enclosingOf(filepath.Join(dir, stateDir), served)
+	if enclosing != "" && asked == "" {
+		configs, err := os.UserConfigDir()
+		if err != nil {
+			return "", fmt.Errorf("the server is given %s, so the policy can't go here; name another place with --dir", enclosing)
+		}
+		dir = filepath.Join(configs, "remit", server.label())
+		enclosing = enclosingOf(filepath.Join(dir, stateDir), served)
+	}
+	if enclosing != "" {
+		return "", fmt.Errorf("%s is inside %s, which the server is given, so it could reach the policy and keys; "+
+			"name a place outside it with --dir, or give the server less", dir, enclosing)
+	}
+	return dir, nil
+}
+
+// enclosingOf returns the first of dirs that holds path, which need not exist,
+// whatever links lead there and however the file system treats case.
+func enclosingOf(path string, dirs []string) string {
+	for _, existing := range ancestry(path) {
+		resolved, err := filepath.EvalSymlinks(existing)
+		if err != nil {
+			continue
+		}
+		for _, ancestor := range ancestry(resolved) {
+			if i := slices.IndexFunc(dirs, func(dir string) bool { return sameFile(dir, ancestor) }); i >= 0 {
+				return dirs[i]
+			}
+		}
+	}
+	return ""
+}
+
+// ancestry returns path and each directory above it, nearest first.
+func ancestry(path string) []string {
+	paths := []string{path}
+	for parent := filepath.Dir(path); parent != path; path, parent = parent, filepath.Dir(parent) {
+		paths = append(paths, parent)
+	}
+	return paths
+}
+
+func sameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	if err != nil {
+		return false
+	}
+	second, err := os.Stat(b)
+	return err == nil && os.SameFile(first, second)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+type newFile struct {
+	path string
+	data []byte
+	mode fs.FileMode
+}
+
+// createAll makes every file and its directories, or else leaves nothing that it made.
+func createAll(files []newFile) (err error) {
+	var made []string
+	defer func() {
+		if err != nil {
+			for _, path := range slices.Backward(made) {
+				err = errors.Join(err, os.Remove(path))
+			}
+		}
+	}()
+	for _, file := range files {
+		for _, dir := range slices.Backward(ancestry(filepath.Dir(file.path))) {
+			if exists(dir) {
+				continue
+			}
+			if err := os.Mkdir(dir, 0o700); err != nil {
+				return err
+			}
+			made = append(made, dir)
+		}
+		if err := textfile.Create(file.path, file.data, file.mode); err != nil {
+			return err
+		}
+		made = append(made, file.path)
+	}
+	return nil
+}

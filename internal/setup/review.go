@@ -1,0 +1,130 @@
+package setup
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/remit/remit/internal/config"
+	"github.com/remit/remit/internal/pin"
+	"github.com/remit/remit/internal/policy"
+	"github.com/remit/remit/internal/proxy/mcp"
+	"github.com/remit/remit/internal/quote"
+	"github.com/remit/remit/internal/yamlfile"
+	"github.com/remit/remit/token"
+)
+
+// A Review is what is wrong with a policy, and what may not be meant. Each begins with its file and line.
+type Review struct {
+	Valid    bool     `json:"valid"`
+	Error    string   `json:"error,omitempty"`
+	Digest   string   `json:"digest,omitempty"`
+	Warnings []string `json:"warnings"`
+}
+
+// ReviewPolicy loads a policy as a gate does, and touches no store.
+func ReviewPolicy(path string) Review {
+	loaded, err := config.LoadPolicy(path)
+	r := reviewer{policy: loaded}
+	if err == nil {
+		r.file, err = yamlfile.Read(path)
+	}
+	var written struct {
+		Principals map[string]writtenGrant `json:"principals"`
+		Groups     map[string]writtenGrant `json:"groups"`
+	}
+	if err == nil {
+		err = json.Unmarshal(r.file.JSON, &written)
+	}
+	if err != nil {
+		return Review{Error: err.Error()}
+	}
+	r.settings()
+	r.grants("/principals", written.Principals)
+	r.grants("/groups", written.Groups)
+	return Review{Valid: true, Digest: loaded.Digest, Warnings: r.warnings}
+}
+
+type writtenGrant struct {
+	Tools map[string]map[string]jsontext.Value `json:"tools"`
+}
+
+type reviewer struct {
+	policy   *config.Policy
+	file     *yamlfile.File
+	warnings []string
+}
+
+func (r *reviewer) warn(at jsontext.Pointer, format string, args ...any) {
+	r.warnings = append(r.warnings, r.file.Errorf(at, "warning: %s", fmt.Sprintf(format, args...)).Error())
+}
+
+func (r *reviewer) settings() {
+	p := r.policy
+	if p.Audience == "" {
+		r.warn("", "there is no audience, so a call that was signed for another gate is accepted here too; add `audience:` with a name of this gate's own")
+	}
+	if p.Store == "memory" {
+		r.warn("/store", "the memory store forgets revocations, budgets and evidence at each restart")
+	}
+	if policy.WithoutPassword(p.Store) != p.Store {
+		r.warn("/store", "the store's password is in this file; put the URL in $%s instead", config.StoreVariable)
+	}
+	if len(p.Tools()) == 0 {
+		r.warn("/principals", "no tool is granted, so every call is refused")
+	}
+	for _, principal := range p.Principals() {
+		if !slices.ContainsFunc(p.Anchors, func(a token.Anchor) bool { return p.MayName(a.Issuer, principal) }) {
+			r.warn(jsontext.Pointer("/principals").AppendToken(principal), "no issuer may name %s, so its grant is never used", quote.Name(principal))
+		}
+	}
+}
+
+// grants holds each granted tool against its pinned description.
+func (r *reviewer) grants(section jsontext.Pointer, grants map[string]writtenGrant) {
+	if r.policy.Lock == nil {
+		return
+	}
+	pinned := pin.Tools{}
+	for server, tools := range r.policy.Lock {
+		for name, tool := range tools {
+			pinned[mcp.ToolName(server, name)] = tool
+		}
+	}
+	for _, grantee := range slices.Sorted(maps.Keys(grants)) {
+		tools := grants[grantee].Tools
+		for _, name := range slices.Sorted(maps.Keys(tools)) {
+			at := section.AppendToken(grantee).AppendToken("tools").AppendToken(name)
+			if tool, ok := pinned[name]; ok {
+				r.arguments(at, tool, tools[name])
+			} else if isMCPTool(name) {
+				r.warn(at, "not in remit.lock, so an MCP proxy refuses it: %v", yamlfile.Unknown("tool", name, slices.Sorted(maps.Keys(pinned))))
+			}
+		}
+	}
+}
+
+func (r *reviewer) arguments(at jsontext.Pointer, tool pin.Listing, written map[string]jsontext.Value) {
+	name, described := quote.Name(at.LastToken()), describe(tool)
+	properties := slices.Sorted(maps.Keys(described.Input.Properties))
+	constrained := false
+	for _, key := range slices.Sorted(maps.Keys(written)) {
+		constrained = constrained || string(written[key]) != anyValue
+		if argument := strings.TrimSuffix(key, "?"); key != policy.OtherArguments && len(properties) > 0 && !slices.Contains(properties, argument) {
+			r.warn(at.AppendToken(key), "%s: %v", name, yamlfile.Unknown("argument", argument, properties))
+		}
+	}
+	closed := len(written) > 0 && written[policy.OtherArguments] == nil
+	for _, required := range described.Input.Required {
+		if closed && written[required] == nil && written[required+"?"] == nil {
+			r.warn(at, "%s needs the argument %s, which the grant leaves out, so every valid call is refused", name, quote.Name(required))
+		}
+	}
+	if !constrained && !tool.ReadOnly && len(properties) > 0 {
+		r.warn(at, "%s is not read-only, and none of its arguments is constrained", name)
+	}
+}
