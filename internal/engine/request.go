@@ -8,6 +8,7 @@ import (
 	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/pin"
 	"github.com/remit/remit/internal/quote"
+	"github.com/remit/remit/internal/sig"
 	"github.com/remit/remit/reason"
 )
 
@@ -67,6 +68,9 @@ type Observed struct {
 	Server string
 	// Listed is the tool as the server last listed it, if the door can know.
 	Listed *pin.Listing
+	// Provider is set by a door that can tell who will serve the call: the key
+	// under which the remote agent's card verified, or the zero key if none.
+	Provider *sig.Key
 	// Retry is the request state of an input_required retry.
 	Retry *string
 	// Tasks are the tasks and contexts that the call reads, continues or cancels.

@@ -14,7 +14,7 @@ func (c *call) declareTrust(access *store.Access) {
 	if c.policy.Trust == nil {
 		return
 	}
-	call := trust.Call{Principal: c.lineage.Principal, Tool: c.request.Tool}
+	call := trust.Call{Principal: c.lineage.Principal, Tool: c.request.Tool, Provider: c.seen.Provider}
 	for hop := range c.hops {
 		if name, pinned := c.policy.AgentOf(c.holder(hop)); pinned {
 			call.Agents = append(call.Agents, name)
