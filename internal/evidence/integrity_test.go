@@ -9,6 +9,8 @@ import (
 	"testing/iotest"
 
 	"github.com/go-json-experiment/json"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -220,8 +222,9 @@ func FuzzExport(f *testing.F) {
 	l := eightEntries()
 	f.Add(strings.Join(l.export(Part{}), ""))
 	f.Add(strings.Join(l.export(Part{From: 4, To: 6}), ""))
-	bodies, _ := l.tree()
 	audit := testAudit()
+	// Each fuzzing process has tokens of its own.
+	digests := cmpopts.IgnoreFields(Decision{}, "Chain", "Charges")
 	f.Fuzz(func(t *testing.T, text string) {
 		audit.Tracer = NewTracer("")
 		v, err := verify(strings.NewReader(text), audit)
@@ -229,7 +232,7 @@ func FuzzExport(f *testing.F) {
 			return
 		}
 		for id, call := range audit.Tracer.calls {
-			if call.Index >= 8 || !strings.Contains(text, string(bodies[call.Index])) {
+			if call.Index >= 8 || id != l.events[call.Index].ID || !cmp.Equal(call.Decision, l.events[call.Index].Data, digests) {
 				t.Errorf("entry %s verified, and was never signed", id)
 			}
 		}
