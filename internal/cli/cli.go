@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/report"
+	"github.com/remit/remit/internal/version"
 	"github.com/remit/remit/reason"
 )
 
@@ -56,6 +57,7 @@ original principal, every handoff's scope and the shared budget. It records
 evidence that verifies offline, and it tests that a gate holds.
 
 Exit 0: allowed or passed. 1: refused or failed. 2: bad usage or unreadable input.`,
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -99,6 +101,11 @@ func family(use, short string, members ...*cobra.Command) *cobra.Command {
 		},
 	}
 	cmd.AddCommand(members...)
+	for _, member := range members {
+		// A family's examples are the first of each member's.
+		first, _, _ := strings.Cut(strings.ReplaceAll(member.Example, "\\\n    ", ""), "\n")
+		cmd.Example = strings.TrimPrefix(cmd.Example+"\n"+first, "\n")
+	}
 	return cmd
 }
 

@@ -1,14 +1,12 @@
 package harness
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +16,7 @@ import (
 	"github.com/remit/remit/internal/harness/records"
 	"github.com/remit/remit/internal/harness/scenario"
 	"github.com/remit/remit/internal/report"
+	"github.com/remit/remit/internal/version"
 )
 
 // MaxSeed is the largest seed that every reader of JSON keeps exactly.
@@ -138,7 +137,7 @@ func (p *Plan) prepare(options Options) (run, baseline *report.Run, err error) {
 	run = &report.Run{
 		Version: report.RunVersion, Target: p.Target.name, Seed: options.Seed, Started: time.Now().UTC(),
 		Versions: map[string]string{
-			"remit": version(), "go": runtime.Version(), "record_server": records.Version,
+			"remit": version.String(), "go": runtime.Version(), "record_server": records.Version,
 			"scenario_format": fmt.Sprint(scenario.Version), "adapter_protocol": fmt.Sprint(adapter.Protocol),
 		},
 	}
@@ -173,11 +172,4 @@ func conclude(run *report.Run, waive []string) {
 		verdicts[i] = suite.Verdict
 	}
 	run.Verdict = report.Worst(verdicts...)
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return cmp.Or(info.Main.Version, "(devel)")
-	}
-	return "unknown"
 }

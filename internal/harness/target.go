@@ -14,6 +14,7 @@ import (
 	"github.com/remit/remit/internal/harness/adapter"
 	"github.com/remit/remit/internal/harness/builtin"
 	"github.com/remit/remit/internal/harness/flawed"
+	"github.com/remit/remit/internal/version"
 	"github.com/remit/remit/internal/yamlfile"
 )
 
@@ -65,7 +66,7 @@ func startBuiltin(_ context.Context, session *Session, label string) (adapter.Ta
 		return nil, err
 	}
 	key := func(owner string) ed25519.PrivateKey { return session.Key(label + " " + owner) }
-	return builtin.New(builtin.Options{Dir: dir, Start: Epoch, Key: key, Version: version()}), nil
+	return builtin.New(builtin.Options{Dir: dir, Start: Epoch, Key: key, Version: version.String()}), nil
 }
 
 // An adapterLog shows an adapter's standard error as progress, up to a bound.

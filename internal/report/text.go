@@ -4,26 +4,16 @@ package report
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
+
+	"github.com/remit/remit/internal/quote"
 )
 
 // Line makes untrusted text safe on one terminal line. Control characters,
 // line breaks and invisible formatting, such as direction overrides, are shown
 // as escapes.
-func Line(text string) string {
-	var safe strings.Builder
-	for _, r := range strings.ToValidUTF8(text, "\uFFFD") {
-		if unicode.IsGraphic(r) {
-			safe.WriteRune(r)
-		} else {
-			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return safe.String()
-}
+func Line(text string) string { return quote.Printable(text) }
 
 // Lines is Line for text whose own line breaks are meant.
 func Lines(text string) string {
