@@ -3,9 +3,14 @@ package policy
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"net"
+	"net/url"
 	"time"
 
+	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/payment"
+	"github.com/remit/remit/internal/yamlfile"
 )
 
 // SignIn lets the decision service exchange a user's OIDC token for a root.
@@ -30,8 +35,28 @@ func (s *SignIn) complete() error {
 	}
 	s.PrincipalClaim, s.GroupsClaim = cmp.Or(s.PrincipalClaim, "sub"), cmp.Or(s.GroupsClaim, "groups")
 	s.Lifetime = cmp.Or(s.Lifetime, payment.Duration(15*time.Minute))
-	if s.Provider == "" || s.ClientID == "" || s.Key == "" {
+	switch lifetime := time.Duration(s.Lifetime); {
+	case s.Provider == "" || s.ClientID == "" || s.Key == "":
 		return errors.New("sign_in needs provider, client_id and key")
+	case !s.MayFetch(s.Provider):
+		return yamlfile.At("provider", errors.New("provider must be the provider's https:// issuer URL; http:// is for loopback only"))
+	case lifetime < time.Second || lifetime > limit.SignInAge:
+		return yamlfile.At("lifetime", fmt.Errorf("lifetime runs from 1s to %.0fh", limit.SignInAge.Hours()))
 	}
 	return nil
+}
+
+// MayFetch reports whether the provider's documents may come from address:
+// over TLS, or from this machine if the provider is here too.
+func (s *SignIn) MayFetch(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || u.User != nil {
+		return false
+	}
+	return u.Scheme == "https" || u.Scheme == "http" && isLoopback(address) && isLoopback(s.Provider)
+}
+
+func isLoopback(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }

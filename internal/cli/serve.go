@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/proxy/front"
+	"github.com/remit/remit/internal/server"
+)
+
+func init() { register(groupOperate, serveCommand) }
+
+func serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve [--listen ADDR]",
+		Short: "Decide requests over HTTP",
+		Long: `Runs the decision service, and prints its URL. POST /v1/authorize takes what
+"remit prove" prints. It also speaks AuthZEN, answers a gateway's forward-auth
+and issues roots at sign-in. GET /openapi.json describes every route.
+
+Settlement, operator and evidence routes each need a bearer token. Unless a
+file is named, it is made in .remit/ beside the policy: settle.token,
+operator.token and evidence.token.`,
+		Example: `  remit serve --policy remit.yaml --listen 127.0.0.1:8470
+  remit serve --listen 0.0.0.0:8470 --tls-cert tls.crt --tls-key tls.key --log-format json`,
+		Args: cobra.NoArgs,
+	}
+	options := server.Options{TokenFiles: map[server.Role]string{}}
+	policyFile, flags, logFormat := policyFlag(cmd), cmd.Flags(), formatText
+	listen := flags.String("listen", "127.0.0.1:8470", "serve at `ADDR`, which is PORT on loopback or HOST:PORT; port 0 takes a free one")
+	flags.StringVar(&options.URL, "url", "", "the `URL` at which clients reach the service, if a proxy stands in front of it")
+	flags.StringVar(&options.CertFile, "tls-cert", "", "serve TLS with the PEM certificate chain in `FILE`, read again when it changes")
+	flags.StringVar(&options.KeyFile, "tls-key", "", "the certificate's private key, in `FILE`")
+	flags.StringArrayVar(&options.Guard.Hosts, "allow-host", nil, "a `HOST` name that clients may address; on loopback the default is only localhost, elsewhere any")
+	flags.StringArrayVar(&options.Guard.Origins, "allow-origin", nil, "a web `ORIGIN` that may call the service")
+	flags.Var(&logFormat, "log-format", "the form of the lines on stderr: text or json")
+	for _, role := range server.Roles {
+		flags.Func(string(role)+"-token-file", "the `FILE` of bearer tokens for the "+string(role)+" role, one a line", func(file string) error {
+			options.TokenFiles[role] = file
+			return nil
+		})
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if options.PolicyFile, options.Log = *policyFile, logger(cmd); logFormat == formatJSON {
+			options.Log = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+		}
+		slog.SetDefault(options.Log)
+		return serve(cmd, *listen, options)
+	}
+	return cmd
+}
+
+func serve(cmd *cobra.Command, address string, options server.Options) error {
+	ctx, stop := untilSignal(cmd)
+	defer stop()
+	listener, err := front.Listen(address)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	service, err := server.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err := service.Close(); err != nil {
+			options.Log.Warn("the last entries have no checkpoint yet", "error", err)
+		}
+	}()
+	fmt.Fprintln(cmd.OutOrStdout(), service.Address(listener))
+	if err := service.Serve(ctx, listener); err != nil {
+		return failed(err)
+	}
+	return nil
+}

@@ -1,0 +1,34 @@
+package limit
+
+import "time"
+
+const (
+	// ServiceConnections is how many connections the decision service keeps. A
+	// further one replaces the one that has waited longest for its client.
+	ServiceConnections = 2048
+	// ServiceHeaderBytes is the size of one request's headers there, including a presentation.
+	ServiceHeaderBytes = 64 << 10
+	// ServiceDecisions is how many requests it decides at once, and
+	// ServiceSignIns how many sign-ins. Further ones are told to retry.
+	ServiceDecisions = 1024
+	ServiceSignIns   = 64
+	// SmallBodyBytes is the size of a body for which there is always room.
+	SmallBodyBytes = 64 << 10
+	// LargeBodiesBytes is the size of all larger bodies that are held at once.
+	LargeBodiesBytes = 48 << 20
+	// ServiceFormBytes is the size of a sign-in, a settlement or an operator's request.
+	ServiceFormBytes = 256 << 10
+	// BatchBytes is the size of an AuthZEN batch, and BatchEvaluations its length.
+	BatchBytes       = 4 << 20
+	BatchEvaluations = 100
+
+	// SignInAge is how long after its issue a user's token is accepted, a root
+	// from it lasts, and the groups that it states are kept.
+	SignInAge = 24 * time.Hour
+	// ProviderKeysAge is how long an identity provider's keys are used before they are fetched again.
+	ProviderKeysAge = 5 * time.Minute
+	// ProviderKeysGrace is how long they are used while the provider can't be reached.
+	ProviderKeysGrace = time.Hour
+	// ProviderBytes is the size of a provider's discovery document or key set.
+	ProviderBytes = 1 << 20
+)

@@ -1,0 +1,91 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/remit/remit/internal/engine"
+	"github.com/remit/remit/internal/limit"
+	"github.com/remit/remit/internal/proxy/front"
+	"github.com/remit/remit/reason"
+)
+
+// door names the service in the log. It settles only what it allowed itself.
+const door = "http"
+
+// authorize answers every request with a decision, so that a client which
+// ignores the status still reads a refusal.
+func (s *Server) authorize(x *exchange) {
+	body, f := x.receive(limit.RequestBytes, s.decisions)
+	if f == errOverloaded {
+		x.reply(f.status, engine.Decision{Outcome: engine.Deny, Reason: f.Reason, Message: f.Message})
+		return
+	}
+	var request engine.Request
+	seen, status := x.observed(), http.StatusOK
+	if f != nil {
+		seen.Refusal, status = f.refusal(), f.status
+	} else if request, seen.Refusal = readRequest(body, x.Header); seen.Refusal != nil {
+		status = http.StatusBadRequest
+	}
+	decision := s.decide(x.Context(), request, seen)
+	x.adviseRetry(decision)
+	x.reply(status, &decision)
+}
+
+// readRequest prefers the body's own presentation to the header's.
+func readRequest(body []byte, header http.Header) (engine.Request, error) {
+	request, err := engine.ParseRequest(body)
+	if err != nil {
+		return request, err
+	}
+	if request.Tool == "" {
+		return request, reason.RequestMalformed.Errorf("the request names no tool")
+	}
+	return withPresentation(request, header)
+}
+
+func withPresentation(request engine.Request, header http.Header) (engine.Request, error) {
+	if len(request.Chain) > 0 || request.Proof != "" {
+		return request, nil
+	}
+	presented, err := front.TakePresentation(header)
+	if err != nil {
+		return request, reason.RequestMalformed.Errorf("%v", err)
+	}
+	request.Chain, request.Proof = presented.Chain, presented.Proof
+	return request, nil
+}
+
+func (x *exchange) observed() engine.Observed {
+	return engine.Observed{Door: door, TraceParent: x.Header.Get("Traceparent")}
+}
+
+func (s *Server) decide(ctx context.Context, request engine.Request, seen engine.Observed) engine.Decision {
+	decision := s.gate.Authorize(ctx, request, seen)
+	s.metrics.decisions.WithLabelValues(string(decision.Outcome), string(decision.Reason)).Inc()
+	return decision
+}
+
+func (x *exchange) adviseRetry(decision engine.Decision) {
+	if decision.Reason == reason.StoreUnavailable {
+		x.w.Header()["Retry-After"] = retryAfter
+	}
+}
+
+type settlement struct {
+	ID     string        `json:"id"`
+	Status engine.Status `json:"status"`
+}
+
+func (s *Server) settle(ctx context.Context, in settlement) (any, error) {
+	switch err := s.gate.Settle(ctx, door, in.ID, in.Status); {
+	case errors.Is(err, engine.ErrUnknownDecision):
+		return nil, &fault{status: http.StatusNotFound, Message: err.Error()}
+	case errors.Is(err, engine.ErrAlreadySettled):
+		return nil, &fault{status: http.StatusConflict, Message: err.Error()}
+	default:
+		return in, err
+	}
+}

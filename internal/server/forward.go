@@ -1,0 +1,71 @@
+package server
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/remit/remit/internal/limit"
+	"github.com/remit/remit/internal/proxy/mcp"
+	"github.com/remit/remit/reason"
+)
+
+// forwardAuth answers a gateway that holds an MCP request. It relays the request
+// after a 200, and gives the client any other answer.
+func (s *Server) forwardAuth(x *exchange) {
+	query, err := x.query("server")
+	if err == nil {
+		err = mcp.ValidateName(query["server"])
+	}
+	if err != nil {
+		x.fail(malformed("the gateway's forward-auth address: %v", err))
+		return
+	}
+	body, f := x.receive(limit.MessageBytes, s.decisions)
+	seen, status := x.observed(), http.StatusForbidden
+	switch {
+	case f == errOverloaded:
+		x.fail(f)
+		return
+	case f != nil:
+		seen.Refusal = f.refusal()
+	case x.Header.Get("X-Envoy-Auth-Partial-Body") == "true":
+		seen.Refusal = reason.RequestMalformed.Errorf("the gateway passed only a part of the body")
+	case len(body) == 0 && carriesNoMessage(x.Request):
+		x.begin(http.StatusOK, nil)
+		return
+	case len(body) == 0:
+		seen.Refusal = reason.RequestMalformed.Errorf("the request has no MCP message; the gateway must pass the body, as Traefik does with forwardBody")
+	}
+	decision, refusal := mcp.Forwarded{Server: query["server"], Header: x.Header, Body: body}.Decide(x.Context(), seen, s.decide)
+	if refusal != nil {
+		if decision.Reason == reason.StoreUnavailable {
+			status = http.StatusServiceUnavailable
+		}
+		x.send(status, jsonType, refusal)
+		return
+	}
+	for name, value := range map[string]string{"Remit-Decision": decision.ID, "Remit-Principal": decision.Principal, "Remit-Request": decision.Request} {
+		if value != "" {
+			x.w.Header().Set(name, url.PathEscape(value))
+		}
+	}
+	x.begin(http.StatusOK, nil)
+}
+
+// carriesNoMessage recognizes MCP's two requests without a body: opening a
+// stream, and ending a session. Some gateways ask with GET whatever the client
+// did, so only their word on the method counts.
+func carriesNoMessage(r *http.Request) bool {
+	// A WebSocket would carry messages that the gate never sees.
+	if r.Method == http.MethodPost || r.Header.Get("Upgrade") != "" || r.Header.Get("Sec-Websocket-Key") != "" {
+		return false
+	}
+	switch strings.Join(r.Header.Values("X-Forwarded-Method"), ",") {
+	case http.MethodGet:
+		return strings.Contains(strings.Join(r.Header.Values("Accept"), ","), "text/event-stream")
+	case http.MethodDelete:
+		return r.Header.Get("Mcp-Session-Id") != ""
+	}
+	return false
+}

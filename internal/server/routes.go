@@ -1,0 +1,76 @@
+package server
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The paths that discovery documents name.
+const (
+	evaluationPath  = "/access/v1/evaluation"
+	evaluationsPath = "/access/v1/evaluations"
+	tokenPath       = "/oauth/token"
+)
+
+// A route is a method and path, who may call it, and what answers.
+type route struct {
+	pattern string
+	role    Role
+	handle  func(*Server, *exchange)
+}
+
+var routes = []route{
+	{"POST /v1/authorize", anyone, (*Server).authorize},
+	{"POST " + evaluationPath, anyone, (*Server).evaluation},
+	{"POST " + evaluationsPath, anyone, (*Server).evaluations},
+	{"GET /.well-known/authzen-configuration", anyone, (*Server).authzenMetadata},
+	{"GET /v1/forward-auth", anyone, (*Server).forwardAuth},
+	{"POST /v1/forward-auth", anyone, (*Server).forwardAuth},
+	{"DELETE /v1/forward-auth", anyone, (*Server).forwardAuth},
+
+	{"POST " + tokenPath, anyone, (*Server).exchangeToken},
+	{"GET /.well-known/oauth-authorization-server", anyone, (*Server).oauthMetadata},
+
+	{"POST /v1/settle", Settle, acting((*Server).settle)},
+
+	{"POST /v1/revoke", Operator, acting((*Server).revoke)},
+	{"POST /v1/reinstate", Operator, acting((*Server).reinstate)},
+	{"GET /v1/stopped", Operator, answering((*Server).stopped)},
+	{"POST /v1/motions/propose", Operator, acting((*Server).propose)},
+	{"POST /v1/motions/carry", Operator, acting((*Server).carry)},
+	{"GET /v1/pending", Operator, answering((*Server).pending)},
+	{"POST /v1/pending/reject", Operator, acting((*Server).reject)},
+	{"GET /v1/reservations", Operator, answering((*Server).reservations)},
+	{"POST /v1/reservations/resolve", Operator, acting((*Server).resolve)},
+
+	{"GET /v1/log/entries", Evidence, streaming(jsonLines, (*Server).entries)},
+	{"GET /v1/log/export", Evidence, streaming(jsonLines, (*Server).export)},
+	{"GET /v1/log/checkpoint", Evidence, streaming(plainText, (*Server).checkpoint)},
+	{"GET /v1/log/keys", Evidence, answering((*Server).logKeys)},
+	{"GET /v1/log/trace", Evidence, answering((*Server).trace)},
+
+	{"GET /healthz", anyone, (*Server).health},
+	{"GET /readyz", anyone, (*Server).readiness},
+	{"GET /metrics", anyone, (*Server).serveMetrics},
+	{"GET /openapi.json", anyone, (*Server).describe},
+}
+
+func (s *Server) handler() http.Handler {
+	mux := http.NewServeMux()
+	for _, route := range routes {
+		_, path, _ := strings.Cut(route.pattern, " ")
+		durations := s.metrics.durations.WithLabelValues(path)
+		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+			x, start := s.newExchange(w, r), time.Now()
+			defer x.end()
+			if s.admits(x, route.role) {
+				route.handle(s, x)
+			}
+			durations.Observe(time.Since(start).Seconds())
+			s.metrics.requests.WithLabelValues(path, strconv.Itoa(x.status)).Inc()
+		})
+	}
+	return mux
+}
