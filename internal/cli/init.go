@@ -76,6 +76,9 @@ func explainInit(w io.Writer, made *setup.Result) {
 its "env". VS Code takes the "servers" form; most others take "mcpServers".
 `
 	}
+	if here, _ := filepath.Abs("."); here != filepath.Dir(made.Policy) {
+		next += "The policy is not in this directory, so give other remit commands --policy.\n"
+	}
 	_ = report.Table(w, files) // advice that can't be shown is no failure
 	fmt.Fprint(w, "\n", next, "\n")
 }
