@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -14,8 +15,12 @@ import (
 func (f *File) fromJSON(text []byte) error {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
 	line, counted := 1, int64(0)
+	// pointers has the pointer of the latest value at each depth.
+	pointers := make([]jsontext.Pointer, limit.JSONDepth+2)
 	for {
-		_, err := decoder.ReadToken()
+		depth := decoder.StackDepth()
+		container, position := decoder.StackIndex(depth)
+		token, err := decoder.ReadToken()
 		if errors.Is(err, io.EOF) {
 			f.JSON = text
 			return f.JSON.Compact()
@@ -29,26 +34,18 @@ func (f *File) fromJSON(text []byte) error {
 		counted = offset
 		switch {
 		case duplicate:
-			return f.duplicate(line, syntax.JSONPointer)
+			return f.duplicate(line, syntax.JSONPointer.LastToken(), f.lineOf(syntax.JSONPointer))
 		case err != nil:
 			return f.errorAt(line, "%w", err)
 		case decoder.StackDepth() > limit.JSONDepth:
 			return f.tooDeep(line)
+		case decoder.StackDepth() < depth:
+			continue
+		case container == '[':
+			pointers[depth] = below(pointers[depth-1], strconv.FormatInt(position, 10))
+		case container == '{' && position%2 == 0:
+			pointers[depth] = below(pointers[depth-1], token.String())
 		}
-		if pointer := decoder.StackPointer(); f.lines[pointer] == 0 && len(pointer) <= longestLocated {
-			f.lines[pointer] = line
-		}
+		f.noteLine(pointers[depth], line)
 	}
-}
-
-// longestLocated keeps the table of lines linear in the file's size. A value
-// with a longer pointer is reported at its ancestor's line.
-const longestLocated = 512
-
-func (f *File) duplicate(line int, pointer jsontext.Pointer) error {
-	return f.errorAt(line, "duplicate key %q, first given on line %d; keep one of them", pointer.LastToken(), f.lines[pointer])
-}
-
-func (f *File) tooDeep(line int) error {
-	return f.errorAt(line, "values are nested deeper than %d levels", limit.JSONDepth)
 }

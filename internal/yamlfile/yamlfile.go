@@ -52,10 +52,7 @@ func Parse(name string, data []byte) (*File, error) {
 // Errorf returns an error at the line of the value that pointer names, or of
 // its nearest ancestor.
 func (f *File) Errorf(pointer jsontext.Pointer, format string, args ...any) error {
-	for ; pointer != "" && f.lines[pointer] == 0; pointer = pointer.Parent() {
-		continue
-	}
-	return f.errorAt(max(f.lines[pointer], 1), format, args...)
+	return f.errorAt(f.lineOf(pointer), format, args...)
 }
 
 // Locate gives file and line to an error about the value at pointer. If err
@@ -90,7 +87,3 @@ type pathError struct {
 
 func (e *pathError) Error() string { return e.err.Error() }
 func (e *pathError) Unwrap() error { return e.err }
-
-func (f *File) errorAt(line int, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %w", f.Name, line, fmt.Errorf(format, args...))
-}
