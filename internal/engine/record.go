@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"regexp"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/remit/remit/internal/evidence"
@@ -40,26 +42,42 @@ func (c *call) describe() evidence.Decision {
 		return entry
 	}
 	entry.Proven, entry.ProofID, entry.ArgumentsDigest = true, c.proof.ID, c.argumentsDigest()
-	if c.policy.KeepAllArguments {
-		entry.Arguments, entry.Proof = c.request.Args, c.request.Proof
-	} else {
-		entry.Arguments = c.constrainedArguments()
-	}
+	entry.Arguments = c.constrainedArguments()
 	return entry
 }
 
+// constrainedArguments keeps what the leaf or the principal's grant constrains.
 func (c *call) constrainedArguments() jsontext.Value {
 	kept := c.leaf().Scope.Constrained(c.request.Tool, c.request.Args)
+	for _, granted := range c.grant {
+		if more := granted.Constrained(c.request.Tool, c.request.Args); len(more) > len("{}") && !bytes.Equal(more, kept) {
+			kept = union(more, kept)
+		}
+	}
 	if len(kept) > limit.KeptArgumentBytes {
 		return nil
 	}
 	return kept
 }
 
+// union merges two objects that package scope has written. It returns nil if it can't.
+func union(a, b []byte) []byte {
+	var members map[string]jsontext.Value
+	if json.Unmarshal(a, &members) != nil || json.Unmarshal(b, &members) != nil {
+		return nil
+	}
+	merged, _ := json.Marshal(members, json.Deterministic(true))
+	return merged
+}
+
 func (c *call) record(tx *store.Tx, entry evidence.Decision, decision Decision) error {
 	entry.Outcome, entry.Reason, entry.Code, entry.Hop = string(decision.Outcome), decision.Reason, decision.Code, decision.Hop
 	entry.Message = clip(withoutURLSecrets(decision.Message), limit.KeptTextBytes)
 	entry.Forwarded = decision.Forward() && decision.Outcome != Allow
+	// Refused calls can't fill the disk with their arguments.
+	if c.policy.KeepAllArguments && c.proof != nil && (decision.Forward() || len(c.request.Proof) <= limit.KeptRefusalBytes) {
+		entry.Arguments, entry.Proof = c.request.Args, c.request.Proof
+	}
 	if c.awaits != c.id {
 		entry.Approval = c.awaits
 	}

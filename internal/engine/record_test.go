@@ -41,6 +41,9 @@ func TestEvidenceKeepsFreeTextAndSecretsOut(t *testing.T) {
 	if first := entries[0].Data; string(first.Arguments) != `{"url":"https://api.example.test/v1/a"}` || first.ArgumentsDigest == "" || first.Proof != "" {
 		t.Errorf("kept %+v", first)
 	}
+	if last := entries[len(entries)-1].Data; string(last.Arguments) != `{"url":"https://api.example.test/v2"}` {
+		t.Errorf("kept %s of an argument that only the grant constrains", last.Arguments)
+	}
 
 	site.SetPolicy(policy + "evidence: {arguments: all}\n")
 	request := call(narrow, "https://api.example.test/v1/a")

@@ -41,7 +41,7 @@ type Decision struct {
 	Lineage
 	Outcome string        `json:"outcome"`
 	Reason  reason.Reason `json:"reason,omitempty"`
-	// Message never quotes an argument that Arguments leaves out.
+	// Message quotes only constrained arguments, and no URL's query or userinfo.
 	Message string `json:"message,omitempty"`
 	Code    int    `json:"code,omitzero"`
 	Hop     *int   `json:"hop,omitzero"`

@@ -18,6 +18,9 @@ const (
 	// KeptArgumentBytes is the size of the constrained arguments that one log
 	// entry keeps. Larger ones leave only their digest.
 	KeptArgumentBytes = 8 << 10
+	// KeptRefusalBytes is the size of a refused call's proof up to which
+	// "evidence.arguments: all" keeps it, and all the arguments.
+	KeptRefusalBytes = 64 << 10
 	// KeptTextBytes is the length of a message or note in a log entry.
 	KeptTextBytes = 1024
 
