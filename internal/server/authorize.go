@@ -62,8 +62,10 @@ func (x *exchange) observed() engine.Observed {
 	return engine.Observed{Door: door, TraceParent: x.Header.Get("Traceparent")}
 }
 
+// decide carries on when the client hangs up, which would otherwise keep its
+// refusal out of the log, and be counted as the store's failure.
 func (s *Server) decide(ctx context.Context, request engine.Request, seen engine.Observed) engine.Decision {
-	decision := s.gate.Authorize(ctx, request, seen)
+	decision := s.gate.Authorize(context.WithoutCancel(ctx), request, seen)
 	s.metrics.decisions.WithLabelValues(string(decision.Outcome), string(decision.Reason)).Inc()
 	return decision
 }

@@ -82,7 +82,6 @@ func (s *Server) answerOne(x *exchange, e evaluation) {
 	x.reply(http.StatusOK, s.evaluate(x, e, nil))
 }
 
-// evaluations decides in order, because each allow spends. What follows the end of a batch is not weighed.
 func (s *Server) evaluations(x *exchange) {
 	var b batch
 	f := s.receiveAuthZEN(x, limit.BatchBytes, &b)
@@ -97,18 +96,27 @@ func (s *Server) evaluations(x *exchange) {
 	case len(b.Evaluations) == 0:
 		s.answerOne(x, b.evaluation)
 	default:
-		var verdicts []verdict
-		for _, data := range b.Evaluations {
-			var e evaluation
-			f := decodeAuthZEN(data, &e)
-			e = e.withDefaults(b.evaluation)
-			v := s.evaluate(x, e, cmp.Or(f, e.incomplete()))
-			if verdicts = append(verdicts, v); ends(v.Decision) {
-				break
-			}
-		}
-		x.reply(http.StatusOK, map[string]any{"evaluations": verdicts})
+		x.reply(http.StatusOK, map[string]any{"evaluations": s.evaluateAll(x, b, ends)})
 	}
+}
+
+// evaluateAll decides in order, because each allow spends. What follows the end of a batch is not weighed.
+func (s *Server) evaluateAll(x *exchange, b batch, ends func(allowed bool) bool) (verdicts []verdict) {
+	// After an outage the rest are refused at once, not after a timeout each.
+	var outage *fault
+	for _, data := range b.Evaluations {
+		var e evaluation
+		f := decodeAuthZEN(data, &e)
+		e = e.withDefaults(b.evaluation)
+		v := s.evaluate(x, e, cmp.Or(outage, f, e.incomplete()))
+		if verdicts = append(verdicts, v); ends(v.Decision) {
+			break
+		}
+		if v.Context.Reason == reason.StoreUnavailable {
+			outage = &fault{Reason: v.Context.Reason, Message: v.Context.Message}
+		}
+	}
+	return verdicts
 }
 
 func (s *Server) receiveAuthZEN(x *exchange, maxBytes int, into any) *fault {

@@ -94,15 +94,21 @@ func (cs *connections) forget(conn net.Conn, state http.ConnState) {
 	}
 }
 
-// closeWaiting closes the connections that have waited so long for their clients.
-func (cs *connections) closeWaiting(patience time.Duration) {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	now := time.Since(started)
-	for conn, state := range cs.open {
-		if state.waited(now) >= patience {
-			cs.close(conn)
+// closeWaiting closes, until ctx ends, each connection that has waited so long for its client.
+func (cs *connections) closeWaiting(ctx context.Context, patience time.Duration) {
+	for tick := time.Tick(patience / 4); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
 		}
+		cs.mu.Lock()
+		for conn, state := range cs.open {
+			if state.waited(time.Since(started)) >= patience {
+				cs.close(conn)
+			}
+		}
+		cs.mu.Unlock()
 	}
 }
 

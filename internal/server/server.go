@@ -154,9 +154,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	case <-ctx.Done():
 	}
 	s.log.Info("shutting down")
-	defer time.AfterFunc(sendTimeout, func() { s.connections.closeWaiting(sendTimeout) }).Stop()
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
+	go s.connections.closeWaiting(drain, sendTimeout)
 	if err := server.Shutdown(drain); err != nil {
 		return errors.Join(fmt.Errorf("requests were cut off at shutdown: %w", err), server.Close())
 	}
