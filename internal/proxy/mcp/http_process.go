@@ -164,6 +164,10 @@ func (b *processBackend) post(ctx context.Context, out *stream, header http.Head
 		// A handshake would turn the shared process into one client's.
 		out.send(errorReply(x.id, codeNoMethod, "this revision has no initialize"), true)
 		return
+	case out.stateless && x.isRequest() && !x.stateless():
+		// The server sees no headers, and would take this for an older revision.
+		out.send(errorReply(x.id, codeInvalidParams, "params._meta lacks "+versionKey), true)
+		return
 	case out.stateless && objection == nil && !x.isRequest() && !x.gated():
 		// Its ids could only be another client's. A stateless client cancels by closing its stream.
 		out.finish(http.StatusAccepted, "", nil)

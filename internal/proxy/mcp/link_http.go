@@ -63,7 +63,8 @@ func (l *httpLink) setHeader(name, value string) {
 func (l *httpLink) send(data []byte, x *exchange) error {
 	m, _ := parseMessage(data)
 	if x == nil {
-		return l.notify(m)
+		l.notify(m)
+		return nil
 	}
 	if m.method == "initialize" {
 		l.setHeader(sessionHeader, "")
@@ -187,27 +188,38 @@ func (l *httpLink) get(ctx context.Context, at resumePoint) (*http.Response, err
 }
 
 // notify sends a notification or a response.
-func (l *httpLink) notify(m *message) error {
+func (l *httpLink) notify(m *message) {
 	header := l.headers()
 	if m.method == "notifications/cancelled" && (m.stateless() || header.Get(versionHeader) == "" && header.Get(sessionHeader) == "") {
-		return nil // closing the request's stream has said it
+		return // closing the request's stream has said it
 	}
 	if m.stateless() {
 		mirror(header, m, nil)
 	}
-	ctx, cancel := context.WithTimeout(l.ctx, notifyPatience)
+	accepted := make(chan struct{})
+	go func() {
+		defer close(accepted)
+		if err := l.postNotification(header, m.raw); err != nil {
+			l.session.warn("a message did not reach the server", "method", m.method, "error", err)
+		}
+	}()
+	await(l.ctx, accepted, notifyPatience)
+	if m.method == "notifications/initialized" && l.borrowed == nil {
+		opened := make(chan struct{})
+		go l.listen(sync.OnceFunc(func() { close(opened) }))
+		await(l.ctx, opened, headStart)
+	}
+}
+
+func (l *httpLink) postNotification(header http.Header, data []byte) error {
+	ctx, cancel := context.WithTimeout(l.ctx, max(l.session.Timeout, time.Minute))
 	defer cancel()
-	response, err := l.session.roundTrip(ctx, http.MethodPost, header, m.raw)
+	response, err := l.session.roundTrip(ctx, http.MethodPost, header, data)
 	if err != nil {
 		return err
 	}
 	if _ = response.Body.Close(); response.StatusCode/100 != 2 {
 		return fmt.Errorf("the server answered HTTP %d", response.StatusCode)
-	}
-	if m.method == "notifications/initialized" && l.borrowed == nil {
-		opened := make(chan struct{})
-		go l.listen(sync.OnceFunc(func() { close(opened) }))
-		await(ctx, opened, headStart)
 	}
 	return nil
 }

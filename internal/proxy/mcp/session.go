@@ -325,11 +325,11 @@ func (s *session) close(cause error) {
 	}
 }
 
-// settle waits for the outcomes of calls that have ended to be recorded.
-func settle(recording *sync.WaitGroup) {
+// settle gives the last answers or records time to be written.
+func settle(work *sync.WaitGroup) {
 	settled := make(chan struct{})
 	go func() {
-		recording.Wait()
+		work.Wait()
 		close(settled)
 	}()
 	await(context.Background(), settled, drainPatience)

@@ -50,8 +50,12 @@ func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) err
 	case <-ctx.Done():
 	case <-drained:
 	case <-c.session.done:
-		if err = c.session.cause; await(ctx, drained, lastWords) && errors.Is(err, errExited) || ctx.Err() != nil {
-			err = nil
+		await(ctx, drained, lastWords)
+	}
+	if closed(c.session.done) && ctx.Err() == nil {
+		// A server may exit once it has answered a client that has nothing more to say.
+		if cause := c.session.cause; !closed(drained) || !errors.Is(cause, errExited) {
+			err = cause
 		}
 	}
 	// A client that has stopped reading must not keep the server alive.
@@ -73,6 +77,8 @@ type stdioClient struct {
 	link    link
 	out     lineWriter
 	gone    func()
+	// owed counts the requests whose answers have yet to be written.
+	owed sync.WaitGroup
 
 	// queue holds the messages behind a decision, and room bounds their bytes.
 	queue chan *queued
@@ -89,6 +95,15 @@ type queued struct {
 func (c *stdioClient) send(data []byte, _ bool) {
 	if data != nil && c.out.write(data) != nil {
 		c.gone()
+	}
+}
+
+// An owedSink takes a request's answer, which the proxy stays to write.
+type owedSink struct{ *stdioClient }
+
+func (o owedSink) send(data []byte, final bool) {
+	if o.stdioClient.send(data, final); final {
+		o.owed.Done()
 	}
 }
 
@@ -112,12 +127,7 @@ func (c *stdioClient) serve(ctx context.Context, in io.Reader) {
 	}
 	close(c.queue)
 	worker.Wait()
-	deadline := time.Now().Add(drainPatience)
-	for _, x := range c.session.inFlight() {
-		if !x.patient() {
-			await(ctx, x.ended, time.Until(deadline))
-		}
-	}
+	settle(&c.owed)
 }
 
 func (c *stdioClient) receive(ctx context.Context, next line) {
@@ -133,6 +143,9 @@ func (c *stdioClient) receive(ctx context.Context, next line) {
 	x := &exchange{message: m, link: c.link, sink: c}
 	if m.method != "" && !m.has("id") && m.has("jsonrpc") {
 		x.sink = nowhere{} // JSON-RPC never answers a notification, even to refuse it
+	} else if m.isRequest() && !m.patient() {
+		c.owed.Add(1)
+		x.sink = owedSink{c}
 	}
 	if !c.session.accept(ctx, x, objection) {
 		return

@@ -32,7 +32,9 @@ func (s *stream) adopt(response *http.Response) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.opened && !closed(s.done) {
-		s.status = response.StatusCode
+		if s.status = response.StatusCode; s.status/100 == 2 {
+			s.status = http.StatusOK // with any other, a client would not read the answer
+		}
 		copyHeaders(s.w.Header(), response.Header, "Www-Authenticate", "Retry-After", "Allow", "Cache-Control")
 	}
 }

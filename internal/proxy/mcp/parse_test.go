@@ -1,0 +1,103 @@
+package mcp
+
+import (
+	"bytes"
+	stdjson "encoding/json"
+	"io"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"unicode/utf8"
+
+	"github.com/remit/remit/reason"
+)
+
+// FuzzClientMessage holds the gate's reading to that of encoding/json, which
+// ignores case and takes the last duplicate.
+func FuzzClientMessage(f *testing.F) {
+	for _, seed := range []string{
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","arguments":{"b":[1]},"_meta":{"dev.remit/presentation":{}}}}`,
+		`{"jsonrpc":"2.0","id":1,"method":"ping","Method":"tools/call"}`, `{"jsonrpc":"2.0","id":"a","result":{}}`, `[{}]`, `{"a":"\"}"`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		m, err := parseFromClient(data)
+		if err != nil {
+			if refusal := errorReply(m.id, 0, err.Error()); reason.Of(err) == "" || !stdjson.Valid(refusal) {
+				t.Fatalf("%v is answered with %s", err, refusal)
+			}
+			return
+		}
+		var lax struct {
+			Method string
+			Params struct{ Name string }
+		}
+		_ = stdjson.Unmarshal(m.withParams(m.bareParams()).raw, &lax) // members of other types stay empty
+		if lax.Method != m.method || lax.Params.Name != m.params.text("name") {
+			t.Fatalf("the gate read %q %q, and a server %+v", m.method, m.params.text("name"), lax)
+		}
+	})
+}
+
+func FuzzSplice(f *testing.F) {
+	f.Add([]byte(` { "a" : 1 , "b":{"a":2},"c":null} `), "a", "c")
+	f.Add([]byte(`{ }`), "new", "new")
+	f.Add([]byte(`{"a":1}`), "b", "a")
+	f.Fuzz(func(t *testing.T, data []byte, added, removed string) {
+		o, err := parseObject(data)
+		var want, got map[string]stdjson.RawMessage
+		if err != nil || stdjson.Unmarshal(data, &want) != nil || len(want) != len(o.members) || !utf8.Valid(data) || !utf8.ValidString(added) {
+			return
+		}
+		want[added] = []byte("[7]")
+		delete(want, removed)
+		changed := o.with(added, []byte("[7]")).without(removed)
+		again, _ := parseObject(changed.raw)
+		if stdjson.Unmarshal(changed.raw, &got) != nil || !reflect.DeepEqual(got, want) || !slices.Equal(again.members, changed.members) {
+			t.Fatalf("%s became %s", data, changed.raw)
+		}
+	})
+}
+
+func FuzzEvents(f *testing.F) {
+	f.Add("id: 1\r\ndata: a\rdata:b\n\n: ping\n\nevent: x\ndata\n\n")
+	f.Fuzz(func(t *testing.T, stream string) {
+		recode := func(r io.Reader) (out []byte) {
+			_ = readEvents(r, 1<<20, func(e event) { out = append(out, e.encode()...) })
+			return out
+		}
+		once := recode(strings.NewReader(stream))
+		if slowly := recode(iotest.OneByteReader(strings.NewReader(stream))); !bytes.Equal(once, slowly) || bytes.Contains(once, []byte("\r")) {
+			t.Fatalf("%q became %q, or byte by byte %q", stream, once, slowly)
+		}
+	})
+}
+
+type repeated byte
+
+func (c repeated) Read(p []byte) (int, error) {
+	for i := range p {
+		p[i] = byte(c)
+	}
+	return len(p), nil
+}
+
+func TestALineOverTheLimitIsNotBuffered(t *testing.T) {
+	const size, most = 64 << 20, 1 << 20
+	input := io.MultiReader(strings.NewReader(`{"params":{"a":"`), io.LimitReader(repeated('x'), size), strings.NewReader("\"},\"id\":7}\r\n\nnext\r\n"))
+	var before, after runtime.MemStats
+	var got []line
+	runtime.ReadMemStats(&before)
+	err := readLines(input, most, func(next line) { got = append(got, next) })
+	runtime.ReadMemStats(&after)
+	if want := []line{{[]byte(`{"params":{},"id":7}`), true}, {[]byte("next"), false}}; err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 2*most {
+		t.Errorf("allocated %d bytes", allocated)
+	}
+}
