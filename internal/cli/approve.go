@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/admin"
+	"github.com/remit/remit/internal/quorum"
+	"github.com/remit/remit/internal/state"
+)
+
+func init() { register(groupOperate, approveCommand) }
+
+func approveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "approve [ID]",
+		Short: "List the calls that wait for approval, and approve or reject one",
+		Long: `With no ID, lists the pending calls with their arguments. An approval allows one
+retry of that call, by the same token and with the same arguments. No key in the
+call's chain can approve it.
+
+` + signingHelp,
+		Example: `  remit approve
+  remit approve ID --key first.key --key second.key
+  remit approve ID --propose > approve.motion
+  remit approve --motion approve.motion --signature first.sig second.sig
+  remit approve ID --reject --note "not our supplier"`,
+	}
+	flow := addMotionFlags(cmd, quorum.Approve)
+	reject := cmd.Flags().Bool("reject", false, "drop the call and any approval of it; this needs no signature")
+	for _, other := range []string{"key", "propose", "motion"} {
+		cmd.MarkFlagsMutuallyExclusive("reject", other)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch args = flow.takeSignatureFiles(args); {
+		case flow.motionFile != "" && len(args) > 0:
+			return errors.New("the motion names its call, so give no ID with --motion")
+		case flow.motionFile != "":
+		case len(args) == 0 && !*reject && !flow.propose && len(flow.keys) == 0:
+			return listPending(cmd, flow)
+		case len(args) != 1:
+			return errors.New("give the ID of one pending call; `remit approve` lists them")
+		case *reject:
+			return rejectPending(cmd, flow, args[0])
+		}
+		return flow.run(cmd, func(*admin.Admin) (quorum.Subject, error) {
+			return quorum.Subject{Call: &quorum.Call{Pending: args[0]}}, nil
+		})
+	}
+	return cmd
+}
+
+func rejectPending(cmd *cobra.Command, flow *motionFlow, id string) error {
+	return withAdmin(cmd, *flow.policyFile, func(operator *admin.Admin) error {
+		if err := operator.Reject(cmd.Context(), id, flow.note); err != nil {
+			return err
+		}
+		return flow.output.print(cmd, map[string]string{"action": "reject", "pending": id}, sayLine("rejected call %q", id))
+	})
+}
+
+func listPending(cmd *cobra.Command, flow *motionFlow) error {
+	return withAdmin(cmd, *flow.policyFile, func(operator *admin.Admin) error {
+		calls, err := operator.Pending(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return printVisibly(cmd, flow.output, map[string]any{"calls": calls}, func(w io.Writer) error { return writePending(w, calls) })
+	})
+}
+
+func writePending(w io.Writer, calls []state.Pending) error {
+	if len(calls) == 0 {
+		return sayLine("no call is pending")(w)
+	}
+	for i, call := range calls {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		waits := "waiting for approval"
+		if len(call.Approvers) > 0 {
+			waits = "approved, and waiting for its retry"
+		}
+		rows := [][]string{
+			{"id", call.Pending},
+			{"state", fmt.Sprintf("%s until %s", waits, storeTime(call.Expires))},
+			{"principal", call.Principal},
+			{"request", call.Request},
+			{"tool", call.Tool},
+		}
+		if err := writeHeldCall(w, rows, call.Call); err != nil {
+			return err
+		}
+	}
+	return nil
+}

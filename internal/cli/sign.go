@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/remit/remit/internal/canon"
+	"github.com/remit/remit/internal/config"
+	"github.com/remit/remit/internal/quorum"
+	"github.com/remit/remit/internal/report"
+	"github.com/remit/remit/internal/textfile"
+	"github.com/remit/remit/reason"
+)
+
+func init() { register(groupOperate, signCommand) }
+
+func signCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "sign MOTION [--key FILE]",
+		Short: "Read and sign a motion to pause, resume or approve",
+		Long: `Shows what a motion would do. With --key it shows that on stderr, and prints your
+signature for the proposer. It needs no policy, store or network.
+
+The signature is good for this one motion, in its one store, once.`,
+		Example: `  remit sign pause.motion
+  remit sign pause.motion --key first.key > first.sig`,
+		Args: cobra.ExactArgs(1),
+	}
+	output, keyFile := formatFlag(cmd), cmd.Flags().String("key", "", "your private key `FILE`")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		motion, err := readMotion(args[0])
+		if err != nil {
+			return err
+		}
+		if !cmd.Flags().Changed("key") {
+			return printVisibly(cmd, output, motion, func(w io.Writer) error { return writeMotion(w, motion) })
+		}
+		if err := writeMotion(cmd.ErrOrStderr(), motion); err != nil {
+			return err
+		}
+		signature, err := signMotion(motion, *keyFile)
+		if err != nil {
+			return err
+		}
+		return output.print(cmd, map[string]string{"signature": signature}, sayLine("%s", signature))
+	}
+	return cmd
+}
+
+func readMotion(path string) (quorum.Motion, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return quorum.Motion{}, err
+	}
+	motion, err := quorum.ParseMotion(text)
+	if err != nil {
+		return quorum.Motion{}, &exitError{code: exitUsage, err: fmt.Errorf("%s: %w", path, err)}
+	}
+	return motion, nil
+}
+
+func signMotion(motion quorum.Motion, keyFile string) (string, error) {
+	switch call := motion.Subject.Call; {
+	case !time.Now().Before(motion.ExpiresAt):
+		return "", reason.MotionInvalid.Errorf("the motion expired at %s; ask for a new one", storeTime(motion.ExpiresAt))
+	// Cutting the arguments out leaves a motion valid, and would have them approved unseen.
+	case call != nil && len(call.Args) == 0:
+		return "", reason.MotionInvalid.Errorf("the motion does not show the call's arguments; ask for it as `remit approve --propose` printed it")
+	}
+	key, err := config.PrivateKey(keyFile)
+	if err != nil {
+		return "", err
+	}
+	return quorum.Sign(key, motion)
+}
+
+func writeMotion(w io.Writer, motion quorum.Motion) error {
+	rows := [][]string{
+		{"motion", fmt.Sprintf("%s %s", motion.Action, motion.Subject)},
+		{"store", motion.Store},
+		{"expires", storeTime(motion.ExpiresAt)},
+	}
+	if motion.Lifts != "" {
+		rows = append(rows, []string{"lifts", "pause " + motion.Lifts})
+	}
+	if motion.Note != "" {
+		rows = append(rows, []string{"proposer's note", fmt.Sprintf("%q", motion.Note)})
+	}
+	if call := motion.Subject.Call; call != nil {
+		return writeHeldCall(w, rows, *call)
+	}
+	return report.Table(w, rows)
+}
+
+// writeHeldCall writes rows, and then the call. Its arguments are whole, and in
+// the canonical spelling that an approval binds.
+func writeHeldCall(w io.Writer, rows [][]string, call quorum.Call) error {
+	rows = append(rows, []string{"token", call.Leaf})
+	if len(call.Args) == 0 {
+		return report.Table(w, append(rows, []string{"arguments", "not shown"}))
+	}
+	canonical, err := canon.Canonical(call.Args)
+	args := jsontext.Value(canonical)
+	if err = cmp.Or(err, args.Indent(jsontext.WithIndent("  "))); err != nil {
+		return err
+	}
+	label := "arguments"
+	for line := range strings.SplitSeq(visibleJSON(args), "\n") {
+		rows, label = append(rows, []string{label, line}), ""
+	}
+	return report.Table(w, rows)
+}
+
+// printVisibly is format.print for a result that holds an agent's own text.
+func printVisibly(cmd *cobra.Command, output *format, result any, text func(io.Writer) error) error {
+	if *output != formatJSON {
+		return text(cmd.OutOrStdout())
+	}
+	var data strings.Builder
+	if err := writeJSON(&data, result, jsontext.WithIndent("  ")); err != nil {
+		return err
+	}
+	_, err := io.WriteString(cmd.OutOrStdout(), visibleJSON([]byte(data.String())))
+	return err
+}
+
+// visibleJSON escapes each character that a terminal would act on or not draw. The value is unchanged.
+func visibleJSON(data []byte) string {
+	var visible strings.Builder
+	for _, r := range string(data) {
+		if r == '\n' || unicode.IsPrint(r) && !unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) {
+			visible.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&visible, `\u%04x`, unit)
+		}
+	}
+	return visible.String()
+}
