@@ -1,10 +1,17 @@
 package engine
 
 import (
+	"time"
+
+	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/state"
 	"github.com/remit/remit/internal/store"
 	"github.com/remit/remit/reason"
 )
+
+// proofMemory outlasts a proof dated as far ahead as is accepted. It is also
+// longer than the span in which the log's verifier takes a repeated id for a replay.
+const proofMemory = 2*limit.ProofWindow + 2*time.Second
 
 // stillCurrent repeats the time checks on the store's clock, which never falls
 // behind what pruning has removed. So a forgotten proof or budget stays unusable.
@@ -28,6 +35,6 @@ func (c *call) proofUnused(tx *store.Tx) error {
 	if _, used := c.proofRow.Get(tx); used {
 		return reason.ProofReplayed.Errorf("this proof has been used; sign the call again")
 	}
-	c.onAllow(func(tx *store.Tx) { c.proofRow.Put(tx, struct{}{}, c.proof.Expires) })
+	c.onAllow(func(tx *store.Tx) { c.proofRow.Put(tx, struct{}{}, tx.Now().Add(proofMemory)) })
 	return nil
 }
