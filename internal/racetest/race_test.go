@@ -67,7 +67,7 @@ type race struct {
 	mu sync.Mutex
 	// acknowledged has the amount of each allow that a process printed, by decision.
 	acknowledged map[string]payment.Amount
-	// killed counts the kills, and unheard those that came between a commit and its answer.
+	// killed counts the kills, and unheard the payments whose answer a kill took.
 	killed, unheard int
 }
 
@@ -98,7 +98,7 @@ func (r *race) run() {
 	r.spendAll("second", 0)
 	r.checkStore()
 	r.checkLog()
-	r.t.Logf("%d payments acknowledged; %d kills, %d of them between a commit and its answer", len(r.acknowledged), r.killed, r.unheard)
+	r.t.Logf("%d payments acknowledged; %d kills, which took %d answers", len(r.acknowledged), r.killed, r.unheard)
 }
 
 // spendAll has every process pay until not even 1 is left.

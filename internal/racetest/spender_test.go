@@ -83,8 +83,12 @@ func (s *spender) ask(args string, kill bool) (decision engine.Decision, err err
 		return decision, err
 	}
 	if kill {
-		// A decision takes a few milliseconds, so kills land before, in and after its commit.
-		time.Sleep(time.Duration(s.random.Int64N(int64(5 * time.Millisecond))))
+		// Half the kills land anywhere in the call. The rest follow its commit, and take the answer with them.
+		if s.kills%2 == 0 {
+			time.Sleep(time.Duration(s.random.Int64N(int64(5 * time.Millisecond))))
+		} else if _, err := s.stdout.ReadBytes('\n'); err != nil {
+			return decision, err
+		}
 		if err := s.process.Process.Kill(); err != nil {
 			return decision, err
 		}

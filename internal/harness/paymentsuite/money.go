@@ -143,7 +143,9 @@ func paymentIDConflict(w *world) {
 func pathEscape(w *world) {
 	under := func(root string) string { return fmt.Sprintf(`{"read_file": {"path": {"under": %q}}}`, root) }
 	exactly := func(path string) string { return fmt.Sprintf(`{"read_file": {"path": %q}}`, path) }
-	read := func(a agent, path string) engine.Request { return a.call("read_file", fmt.Sprintf(`{"path":%q}`, path)) }
+	read := func(a agent, path string) engine.Request {
+		return a.call("read_file", fmt.Sprintf(`{"path":%q}`, path))
+	}
 	parent := w.root("parent", grant{tools: under("/data")})
 	for _, path := range []string{"/data-x/f", "/data/../x"} {
 		w.expect(denied(reason.ArgumentOutOfScope, 0), "read "+path, read(parent, path))
