@@ -97,7 +97,7 @@ type directCall struct {
 	*call
 	signed Direct
 	row    store.Row[state.Authorization]
-	names []state.Subject
+	names  []state.Subject
 }
 
 func (e *Engine) newDirectCall(ctx context.Context, signed Direct) *directCall {
