@@ -15,7 +15,7 @@ import (
 	"github.com/remit/remit/reason"
 )
 
-// directDoor is the one door whose allows the log accepts without a chain.
+// directDoor is the one door whose allows the log accepts without a chain. It stands as their tool too.
 const directDoor = "x402"
 
 // A Direct is a payment that carries no chain. Its authority is the payer's own signature.
@@ -79,7 +79,7 @@ func (e *Engine) ReserveDirect(ctx context.Context, signed Direct) Decision {
 // RefuseDirect records the refusal of a payment whose signature has not
 // verified. It names no payer, since anyone could have written it.
 func (e *Engine) RefuseDirect(ctx context.Context, refusal error, traceParent string) Decision {
-	return e.newCall(ctx, Request{}, Observed{Door: directDoor, Refusal: refusal, TraceParent: traceParent}).refuse(refusal)
+	return e.newCall(ctx, Request{Tool: directDoor}, Observed{Door: directDoor, Refusal: refusal, TraceParent: traceParent}).refuse(refusal)
 }
 
 // AcceptsDirect says why the gate would refuse every Direct, if it would.
@@ -102,7 +102,7 @@ type directCall struct {
 
 func (e *Engine) newDirectCall(ctx context.Context, signed Direct) *directCall {
 	return &directCall{
-		call:   e.newCall(ctx, Request{}, Observed{Door: directDoor, TraceParent: signed.TraceParent}),
+		call:   e.newCall(ctx, Request{Tool: directDoor}, Observed{Door: directDoor, TraceParent: signed.TraceParent}),
 		signed: signed,
 		row:    state.Authorizations.Key(string(signed.Payment.Payer), signed.NonceSpace, signed.Nonce),
 	}
