@@ -39,7 +39,7 @@ func TestRefusalsKeepTheIDAndReachNothing(t *testing.T) {
 }
 
 func TestMessagesWithTwoReadingsReachNothing(t *testing.T) {
-	onRoutes(t, nil, func(t *testing.T, w *world, r route) {
+	onRoutes(t, nil, func(_ *testing.T, w *world, r route) {
 		w.start(r)
 		forbidden := call(1, "other", "{}")
 		for message, why := range map[string]reason.Reason{
@@ -85,7 +85,7 @@ func TestAnHTTPBodyReachesAStdioServerAsOneLine(t *testing.T) {
 }
 
 func TestOnlyThePresentationIsRemoved(t *testing.T) {
-	onRoutes(t, nil, func(t *testing.T, w *world, r route) {
+	onRoutes(t, nil, func(_ *testing.T, w *world, r route) {
 		w.proxy.Signer = nil
 		client, server := w.start(r)
 		const form = `{ "params": {"_meta": { %s"progressToken" : 7 }, "arguments":{"n": 1.50, "s":"\u00e9"},"name":"echo"}, "id":1,"method":"tools/call","jsonrpc":"2.0"}`
@@ -137,7 +137,7 @@ func TestAGrantReachesOnlyItsOwnServer(t *testing.T) {
 }
 
 func TestResourceSubscriptionsAreGated(t *testing.T) {
-	onRoutes(t, nil, func(t *testing.T, w *world, r route) {
+	onRoutes(t, nil, func(_ *testing.T, w *world, r route) {
 		granted := w.chain
 		var current atomic.Pointer[token.Chain]
 		current.Store(new(w.grant(nil, "echo")))

@@ -145,11 +145,12 @@ func (b *processBackend) find(out *stream, header http.Header, m *message) *host
 		return nil
 	}
 	h, err := b.join(id, start)
-	if errors.Is(err, errNoSession) {
+	switch {
+	case errors.Is(err, errNoSession):
 		out.reject(http.StatusNotFound, m, err.Error())
-	} else if err != nil {
+	case err != nil:
 		out.reject(http.StatusServiceUnavailable, m, err.Error())
-	} else if start && !h.shared {
+	case start && !h.shared:
 		out.w.Header().Set(sessionHeader, id)
 	}
 	return h

@@ -19,10 +19,10 @@ import (
 func (w *world) status(want int, message string, header ...string) http.Header {
 	w.t.Helper()
 	response := <-w.post(w.t.Context(), w.client, message, header...)
-	if response == nil || response.StatusCode != want {
+	if response.status != want {
 		w.t.Fatalf("with %q the response is %v, want status %d", header, response, want)
 	}
-	return response.Header
+	return response.header
 }
 
 func TestHeadersCannotChangeADecision(t *testing.T) {

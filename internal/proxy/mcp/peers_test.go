@@ -249,9 +249,14 @@ func (w *world) httpClient() {
 	w.client.say = func(message string) { w.post(w.t.Context(), w.client, message) }
 }
 
+// A head is the start of an HTTP response.
+type head struct {
+	status int
+	header http.Header
+}
+
 // post sends a message with headers given as name and value, and has a peer receive the reply.
-// The channel gives the response, without its body.
-func (w *world) post(ctx context.Context, to *peer, message string, header ...string) <-chan *http.Response {
+func (w *world) post(ctx context.Context, to *peer, message string, header ...string) <-chan head {
 	r, _ := http.NewRequestWithContext(ctx, http.MethodPost, w.url, strings.NewReader(message))
 	r.Header.Set("Content-Type", "application/json")
 	if id := w.session.Load(); id != nil {
@@ -261,7 +266,7 @@ func (w *world) post(ctx context.Context, to *peer, message string, header ...st
 		r.Header.Set(header[i], header[i+1])
 	}
 	r.Host, r.Close = r.Header.Get("Host"), true
-	responses := make(chan *http.Response, 1)
+	responses := make(chan head, 1)
 	go func() {
 		defer close(responses)
 		response, err := http.DefaultClient.Do(r)
@@ -272,7 +277,7 @@ func (w *world) post(ctx context.Context, to *peer, message string, header ...st
 		if id := response.Header.Get("Mcp-Session-Id"); id != "" {
 			w.session.Store(&id)
 		}
-		if responses <- response; response.Header.Get("Content-Type") == "text/event-stream" {
+		if responses <- (head{response.StatusCode, response.Header}); response.Header.Get("Content-Type") == "text/event-stream" {
 			to.readLines(response.Body, "data: ")
 		} else {
 			to.readLines(response.Body, "")

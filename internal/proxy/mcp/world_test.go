@@ -201,7 +201,7 @@ func (w *world) logged(name string) string {
 	state := w.proxy.Engine.State()
 	w.must(state.Sequence(w.t.Context()))
 	var values []string
-	for entry, err := range state.Store.Entries(w.t.Context(), store.Filter{}) {
+	for entry, err := range state.Entries(w.t.Context(), store.Filter{}) {
 		w.must(err)
 		if value := member(string(entry.Body), "data", name); value != "" {
 			values = append(values, strings.Trim(value, `"`))
