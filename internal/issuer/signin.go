@@ -93,12 +93,20 @@ func (s *SignIn) Issue(ctx context.Context, x Exchange) (*token.Token, error) {
 	if err != nil {
 		return nil, err
 	}
+	key, err := signingKey(p)
+	if err != nil {
+		return nil, err
+	}
+	// This comes first, so that the provider can't set the groups of another issuer's principal.
+	if _, ok := p.IssuerOf(config.PublicHalf(key).Public(), who.principal); !ok {
+		return nil, Refuse(InvalidRequest, "this gate issues no roots for %s", quote.Name(who.principal))
+	}
 	a := &signInAttempt{Exchange: x, policy: p, state: s.gate.State(), proof: proof, user: who}
 	// The groups are kept even if no root follows: that is how a removal takes effect.
 	if err := a.admit(ctx); err != nil {
 		return nil, err
 	}
-	root, err := a.sign(now)
+	root, err := a.sign(key, now)
 	if err == nil {
 		err = a.record(ctx, root)
 	}
@@ -149,14 +157,7 @@ func keepOnly(names, wanted []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(wanted, name) })
 }
 
-func (a *signInAttempt) sign(now time.Time) (token.Chain, error) {
-	key, err := signingKey(a.policy)
-	if err != nil {
-		return nil, err
-	}
-	if _, ok := a.policy.IssuerOf(config.PublicHalf(key).Public(), a.user.principal); !ok {
-		return nil, Refuse(InvalidRequest, "this gate issues no roots for %s", quote.Name(a.user.principal))
-	}
+func (a *signInAttempt) sign(key ed25519.PrivateKey, now time.Time) (token.Chain, error) {
 	granted, err := narrow(a.Scope, a.policy.Grant(a.user.principal, a.groups...))
 	if err != nil {
 		return nil, err

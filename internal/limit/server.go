@@ -8,18 +8,19 @@ const (
 	ServiceConnections = 2048
 	// ServiceHeaderBytes is the size of one request's headers there, including a presentation.
 	ServiceHeaderBytes = 64 << 10
-	// ServiceDecisions is how many requests it decides at once, and
-	// ServiceSignIns how many sign-ins. Further ones are told to retry.
+	// ServiceDecisions is how many requests it decides at once. Further ones are told to retry.
 	ServiceDecisions = 1024
-	ServiceSignIns   = 64
+	// ServiceSignIns is the same for sign-ins, which may wait for the identity provider.
+	ServiceSignIns = 64
 	// SmallBodyBytes is the size of a body for which there is always room.
 	SmallBodyBytes = 64 << 10
 	// LargeBodiesBytes is the size of all larger bodies that are held at once.
 	LargeBodiesBytes = 48 << 20
 	// ServiceFormBytes is the size of a sign-in, a settlement or an operator's request.
 	ServiceFormBytes = 256 << 10
-	// BatchBytes is the size of an AuthZEN batch, and BatchEvaluations its length.
-	BatchBytes       = 4 << 20
+	// BatchBytes is the size of an AuthZEN batch.
+	BatchBytes = 4 << 20
+	// BatchEvaluations is how many evaluations it holds.
 	BatchEvaluations = 100
 
 	// SignInAge is how long after its issue a user's token is accepted, a root

@@ -169,7 +169,7 @@ func (s *Server) evaluate(x *exchange, e evaluation, f *fault) verdict {
 	if f != nil {
 		seen.Refusal = f.refusal()
 	} else if request, seen.Refusal = withPresentation(e.request(), x.Header); seen.Refusal == nil {
-		seen.Refusal = cmp.Or(e.Subject.isPrincipalOf(request), e.Resource.isObjectOf(request))
+		seen.Refusal = cmp.Or(checkSubject(e.Subject, request), checkResource(e.Resource, request))
 	}
 	decision := s.decide(x.Context(), request, seen)
 	x.adviseRetry(decision)
@@ -188,8 +188,8 @@ func (e evaluation) request() engine.Request {
 	return request
 }
 
-// isPrincipalOf leaves a root that is absent, unreadable or without a principal for the gate to refuse.
-func (subject *entity) isPrincipalOf(request engine.Request) error {
+// checkSubject leaves a root that is absent, unreadable or without a principal for the gate to refuse.
+func checkSubject(subject *entity, request engine.Request) error {
 	if !slices.Contains([]string{"user", "identity", "principal"}, subject.Type) {
 		return reason.SubjectMismatch.Errorf("the subject is the chain's principal, so its type is user, identity or principal")
 	}
@@ -201,8 +201,8 @@ func (subject *entity) isPrincipalOf(request engine.Request) error {
 	return nil
 }
 
-// isObjectOf admits the call's tool, or one of its arguments: the type names it, and the id is its value.
-func (resource *entity) isObjectOf(request engine.Request) error {
+// checkResource admits the call's tool, or one of its arguments: the type names it, and the id is its value.
+func checkResource(resource *entity, request engine.Request) error {
 	var args map[string]jsontext.Value
 	_ = json.Unmarshal(request.Args, &args) // the gate refuses arguments that are not an object
 	for name, stated := range resource.Properties {

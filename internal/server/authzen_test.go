@@ -60,7 +60,7 @@ func TestEvaluation(t *testing.T) {
 			{"resource": object{"type": "account", "id": "R-210"}},
 			{"resource": object{"type": "tool", "id": "add_comment", "properties": object{"record": "R-212"}}},
 		},
-		reason.ProofInvalid:       {{"action": object{"name": "add_comment", "properties": object{"record": "R-212", "text": "hi"}}}},
+		reason.ProofInvalid:        {{"action": object{"name": "add_comment", "properties": object{"record": "R-212", "text": "hi"}}}},
 		reason.PresentationMissing: {{"context": nil}},
 	} {
 		for _, changes := range disagreements {
@@ -133,7 +133,7 @@ func FuzzEvaluation(f *testing.F) {
 		if decodeAuthZEN([]byte(body), &e) != nil || e.incomplete() != nil {
 			return
 		}
-		for _, err := range []error{e.Subject.isPrincipalOf(e.request()), e.Resource.isObjectOf(e.request())} {
+		for _, err := range []error{checkSubject(e.Subject, e.request()), checkResource(e.Resource, e.request())} {
 			if err != nil && reason.Of(err) == "" {
 				t.Errorf("%v has no reason", err)
 			}

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 	"github.com/remit/remit/internal/jws"
 	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/server/servertest"
+	"github.com/remit/remit/internal/state"
 	"github.com/remit/remit/reason"
 )
 
@@ -95,6 +97,19 @@ func TestGroupsFollowTheNewestSignIn(t *testing.T) {
 
 	w.signIn(p.token(object{"sub": "U-30", "roles": "support"}), askComment).succeeds()
 	w.decides(agent, "add_comment", comment, "")
+}
+
+func TestSignInKeepsToItsIssuersPrincipals(t *testing.T) {
+	w, p := newSignInWorld(t, "")
+	policy, err := os.ReadFile(w.Policy())
+	check(t, err)
+	w.Write("remit.yaml", strings.Replace(string(policy), "{iss:", "{principals: [U-21], iss:", 1))
+	for principal, status := range map[string]int{"U-21": http.StatusOK, "U-30": http.StatusBadRequest} {
+		w.signIn(p.token(object{"sub": principal, "groups": "support"}), askComment).send().is(status)
+		_, stored, err := state.Memberships.Key(principal).Load(t.Context(), w.server.gate.State().Store)
+		check(t, err)
+		equal(t, principal+" has groups", stored, status == http.StatusOK)
+	}
 }
 
 func TestBadUserTokens(t *testing.T) {
