@@ -68,7 +68,8 @@ func TestBadClientsLeaveTheGateBounded(t *testing.T) {
 	})
 	r.kill()
 	t.Logf("peak memory %d MiB; %d valid calls; %d refusals stored and %d counted; %d bytes on stderr", peak>>20, valid, stored, counted, r.stderr.Len())
-	mostStored := limit.RefusalBurst + limit.RefusalsPerSecond*int64(1+time.Since(began).Seconds())
+	// The rate is metered by when calls began, so slow ones that end out of order let a few more in.
+	mostStored := 2*limit.RefusalBurst + limit.RefusalsPerSecond*int64(time.Since(began).Seconds())
 	if valid == 0 || peak > mostMemory || stored > mostStored || r.stderr.Len() > 8<<10 {
 		t.Errorf("want valid calls, and at most %d MiB, %d refusals stored and 8 KiB on stderr", mostMemory>>20, mostStored)
 	}
