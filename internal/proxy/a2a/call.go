@@ -5,6 +5,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -65,7 +66,7 @@ func (c *call) read(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	query, queryErr := url.ParseQuery(r.URL.RawQuery)
-	versions := append(query[versionHeader], r.Header.Values(versionHeader)...)
+	versions := slices.Concat(query[versionHeader], r.Header.Values(versionHeader))
 	delete(query, versionHeader)
 	if c.binding == bindingJSONRPC {
 		err = c.readJSONRPC(body, query)

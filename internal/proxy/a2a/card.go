@@ -113,7 +113,7 @@ func (p *Proxy) logCard(err error) {
 func (p *Proxy) fetchCard(ctx context.Context) (*card, error) {
 	ctx, cancel := context.WithTimeout(ctx, cardTimeout)
 	defer cancel()
-	data, err := cardBody(p.do(ctx, http.MethodGet, p.cardURL.String(), http.Header{"Accept": {"application/json"}}, nil)) //nolint:bodyclose // cardBody closes it
+	data, err := cardBody(p.do(ctx, http.MethodGet, p.cardURL.String(), http.Header{"Accept": {"application/json"}}, nil))
 	var c *card
 	if err == nil {
 		c, err = p.readCard(ctx, publicCard, data)
@@ -232,7 +232,7 @@ func (p *Proxy) fetchExtendedCard(ctx context.Context, public *card) (*card, err
 		binding: public.bindings[0], verb: http.MethodGet, id: encode(1), card: public,
 		method: methodExtendedCard, op: operationNamed(methodExtendedCard), request: object{},
 	}
-	reply, err := cardBody(p.send(ctx, c)) //nolint:bodyclose // cardBody closes it
+	reply, err := cardBody(p.send(ctx, c))
 	if err != nil {
 		return nil, err
 	}

@@ -227,7 +227,11 @@ func newWorld(t *testing.T, configure ...func(*world, *Options)) *world {
 	w.url = "http://" + listener.Addr().String()
 	done := make(chan error, 1)
 	go func() { done <- w.proxy.Serve(t.Context(), listener, front.Guard{}) }()
-	t.Cleanup(func() { <-done })
+	t.Cleanup(func() {
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+	})
 	return w
 }
 

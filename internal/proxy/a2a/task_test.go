@@ -69,9 +69,9 @@ func TestContextChosenByTheClient(t *testing.T) {
 }
 
 // stream starts a streaming call, and returns what reads its next event.
-func (w *world) stream(binding string, who gatetest.Agent, tool, method, params string) (next func() answer, stop func() error) {
+func (w *world) stream(binding string, who gatetest.Agent, tool, method, params string) (next func() answer, stop func()) {
 	verb, target, body := wire(binding, method, params)
-	response := w.open(verb, target, body, front.PresentationHeader, presentation(who, tool, params).Header()) //nolint:bodyclose // stop closes it
+	response := w.open(verb, target, body, front.PresentationHeader, presentation(who, tool, params).Header())
 	lines := bufio.NewScanner(response.Body)
 	return func() answer {
 		for lines.Scan() {
@@ -80,7 +80,7 @@ func (w *world) stream(binding string, who gatetest.Agent, tool, method, params 
 			}
 		}
 		return answer{}
-	}, response.Body.Close
+	}, func() { _ = response.Body.Close() }
 }
 
 func TestStreamIsRelayedAtOnce(t *testing.T) {
@@ -95,7 +95,7 @@ func TestStreamIsRelayedAtOnce(t *testing.T) {
 		if first := leaver(); first.at("task") == nil {
 			w.Fatalf("the subscription began with %s", first.body)
 		}
-		_ = leave()
+		leave()
 		w.awaitOutcomes("ok", "cancelled")
 		w.agent.release <- struct{}{}
 		if artifact, status := next(), next(); artifact.at("artifactUpdate") == nil || status.text("statusUpdate", "status", "state") != "TASK_STATE_COMPLETED" {
