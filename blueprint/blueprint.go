@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/ed25519"
 	"time"
@@ -115,7 +116,8 @@ func Verify(artifact []byte, keys Keys, extensions ...Extension) ([]Signature, e
 	return signatures, public(err)
 }
 
-// CheckBuilds requires the builds that a host observes to be exactly the deployment's.
+// CheckBuilds requires a host to observe each of the deployment's builds, exactly
+// and once. It may observe others as well.
 func (d *Deployment) CheckBuilds(observed []Build) error {
 	both, err := value(map[string][]Build{"build_identities": d.Builds, "observed": observed})
 	if err != nil {
@@ -146,14 +148,20 @@ func value(typed any) (wire.Object, error) {
 	return wire.Get[wire.Object](v), err
 }
 
-var protocolTimes = json.WithMarshalers(json.MarshalFunc(func(t time.Time) ([]byte, error) {
-	return wire.Canonical(wire.FormatTime(t)), nil
-}))
+var protocolValues = json.WithMarshalers(json.JoinMarshalers(
+	json.MarshalFunc(func(t time.Time) ([]byte, error) { return wire.Canonical(wire.FormatTime(t)), nil }),
+	json.MarshalFunc(func(n int64) ([]byte, error) {
+		if n < -wire.MaxInteger || n > wire.MaxInteger {
+			return nil, wire.IntegerMagnitude.At()
+		}
+		return wire.Canonical(n), nil
+	}),
+))
 
 func marshal(typed any) ([]byte, error) {
-	data, err := json.Marshal(typed, protocolTimes)
+	data, err := json.Marshal(typed, protocolValues)
 	if err != nil {
-		return nil, wire.InvalidType.At()
+		return nil, cmp.Or(wire.CodeOf(err), wire.InvalidType).At()
 	}
 	return data, nil
 }

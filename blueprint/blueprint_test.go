@@ -58,6 +58,15 @@ func TestTypedViewsLoseNothing(t *testing.T) {
 	expect(t, "no builds", deployment.CheckBuilds(nil), "compatibility_entry_missing")
 }
 
+// Section 12: an integer built by hand must be in the window in which doubles are exact.
+func TestIntegerMagnitude(t *testing.T) {
+	built := must(blueprint.DecodeBlueprint(sample.Bytes(sample.Blueprint())))
+	for release, want := range map[int64]string{1<<53 - 1: "", 1 << 53: "integer_magnitude", -1 << 53: "integer_magnitude"} {
+		built.Release = release
+		expect(t, fmt.Sprint(release), second(built.Seal()), want)
+	}
+}
+
 func TestSealSignVerify(t *testing.T) {
 	sealed := must(blueprint.Seal(append([]byte("\n "), wire.Canonical(sample.Blueprint("search"))...)))
 	expect(t, "unsigned", second(blueprint.Verify(sealed, keys)), "signature_not_verified")

@@ -47,14 +47,17 @@ type Evidence struct {
 // EffectiveBounds are HostBounds whose classification carries markers.
 type EffectiveBounds struct {
 	Ceilings
-	Classification struct {
-		Level   string   `json:"ordinal"`
-		Markers []string `json:"markers"`
-	} `json:"classification_ceiling"`
-	Disclosure string `json:"disclosure_ceiling"`
-	Impact     string `json:"effect_impact_ceiling"`
-	Authority  string `json:"authority_trait"`
-	Approval   string `json:"approval_trait"`
+	Classification Classification `json:"classification_ceiling"`
+	Disclosure     string         `json:"disclosure_ceiling"`
+	Impact         string         `json:"effect_impact_ceiling"`
+	Authority      string         `json:"authority_trait"`
+	Approval       string         `json:"approval_trait"`
+}
+
+// A Classification is a level, such as "internal", and the regulatory markers that go with it.
+type Classification struct {
+	Level   string   `json:"ordinal"`
+	Markers []string `json:"markers"`
 }
 
 // A Check is one stage of Reconcile, on one subject. Later releases may add surfaces and details.

@@ -24,9 +24,9 @@ var (
 
 // KindOf tells a deployment from a blueprint, even one that is not yet valid.
 func KindOf(artifact any) *Kind {
-	object := wire.Get[wire.Object](artifact)
-	onlyDeployments := []string{"blueprint_release", "tool_bindings", Deployment.DigestMember}
-	if !wire.Has(object, "blueprint_id") && slices.ContainsFunc(onlyDeployments, func(name string) bool { return wire.Has(object, name) }) {
+	has := func(name string) bool { return wire.Has(wire.Get[wire.Object](artifact), name) }
+	byDigest := has(Deployment.DigestMember) && !has(Blueprint.DigestMember)
+	if byDigest || !has("blueprint_id") && (has("blueprint_release") || has("tool_bindings")) {
 		return Deployment
 	}
 	return Blueprint
@@ -143,8 +143,12 @@ func Seal(document any, support Support) (sealed []byte, dropped []string, err e
 		return nil, nil, err
 	}
 	artifact, kind := document.(wire.Object), KindOf(document)
+	sealedAs := wire.Get[string](artifact, kind.DigestMember)
 	artifact[kind.DigestMember] = kind.Digest(artifact)
 	if _, err := kind.Check(artifact, support); err != nil {
+		return nil, nil, err
+	}
+	if err := checkAssertionKinds(artifact); err != nil && sealedAs != artifact[kind.DigestMember] {
 		return nil, nil, err
 	}
 	dropSignatures(artifact, func(s Signature) bool {

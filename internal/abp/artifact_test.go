@@ -91,7 +91,7 @@ func TestBlueprintGrammar(t *testing.T) {
 		`extensions.optional={"a_b/c":1}`:                        "extension_namespace_invalid extensions",
 		`extensions={"critical":{"a/b":1},"optional":{"a/b":1}}`: "extension_duplicate extensions",
 
-		`evaluation_assertions=[{"kind":"vibes"}]`:                                                                   "invalid_constraint evaluation_assertions[0].kind",
+		`evaluation_assertions=[{"kind":1}]`:                                                                         "invalid_type evaluation_assertions[0].kind",
 		`evaluation_assertions=[{"kind":"output_schema","port":"x","schema":true}]`:                                  "invalid_constraint evaluation_assertions[0].port",
 		`evaluation_assertions=[{"kind":"deterministic_predicate","predicate":{"op":"present","path":["summary"]}}]`: "",
 		`evaluation_assertions=[{"kind":"deterministic_predicate","predicate":{"op":"present","path":["x"]}}]`:       "predicate_path_unresolved evaluation_assertions[0].predicate.path",
@@ -114,8 +114,6 @@ func TestDeploymentGrammar(t *testing.T) {
 		`build_identities.0.version="1.x"`:                  "compatibility_identity_inexact build_identities[0].version",
 		`build_identities.0.version="^1.2.0"`:               "compatibility_identity_inexact build_identities[0].version",
 		`build_identities.0.version="1.2.0-rc.x+linux"`:     "",
-
-		`build_identities.0.version="` + strings.Repeat("3f", 20) + `"`: "",
 	}, func(changes string) error {
 		_, err := abp.Deployment.Decode(sample.Bytes(edit(sample.Deployment(sample.Blueprint("search")), changes)), wire.Maximum, abp.Support{})
 		return err
@@ -156,6 +154,9 @@ func TestEnvelopeGrammar(t *testing.T) {
 		`identity_mapping_evidence={"a":"https://idp"}`:       "forbidden_portable_value identity_mapping_evidence",
 		`identity_mapping_evidence.claims=[{"kind":"grant"}]`: "nonportable_content identity_mapping_evidence.claims[0]",
 		`result_classification_ceiling.markers=["pci","pci"]`: "invalid_cardinality result_classification_ceiling.markers",
+
+		`identity_mapping_evidence.claims=[{"kind":"correlation","value":"a"}]`: "",
+		`identity_mapping_evidence.claims=[{"kind":"correlation","value":""}]`:  "invalid_constraint identity_mapping_evidence.claims[0].value",
 	}, func(changes string) error {
 		_, err := abp.DecodeEnvelope(wire.Canonical(edit(sample.Envelope(), changes)), wire.Maximum)
 		return err

@@ -55,7 +55,7 @@ var (
 )
 
 // assertions holds the kinds of evaluation assertion whose form the protocol
-// publishes. An assertion of any other kind can't be checked, and is refused.
+// publishes. Its grammar admits others, which are scanned and otherwise left to the host.
 var assertions = map[string]rule{
 	"output_schema": object(need("kind", text), need("port", text), need("schema", boundedSchema)),
 	"deterministic_predicate": object(need("kind", text), need("predicate", rule{check: func(v any) error {
@@ -64,14 +64,20 @@ var assertions = map[string]rule{
 }
 
 func checkAssertion(v any) error {
-	kind, present := v.(wire.Object)["kind"]
-	if !present {
-		return wire.MissingRequiredField.At("kind")
+	if err := checkMember(v.(wire.Object), "kind", nonEmpty); err != nil {
+		return err
 	}
-	if err := enum(wire.Names(assertions)...).validate(kind); err != nil {
-		return wire.Under(err, "kind")
+	return assertions[wire.Get[string](v, "kind")].validate(v)
+}
+
+// checkAssertionKinds is for new content: a kind that we don't know may be a slip that another host refuses.
+func checkAssertionKinds(artifact wire.Object) error {
+	for i, kind := range Column(artifact, "evaluation_assertions", "kind") {
+		if err := enum(wire.Names(assertions)...).validate(kind); err != nil {
+			return wire.Under(err, "evaluation_assertions", i, "kind")
+		}
 	}
-	return assertions[kind.(string)].validate(v)
+	return nil
 }
 
 func checkPortReferences(v any) error {
@@ -81,11 +87,13 @@ func checkPortReferences(v any) error {
 		return wire.Under(notAnOutput, "output_contract")
 	}
 	for i, assertion := range wire.Get[wire.Array](v, "evaluation_assertions") {
-		if port, named := assertion.(wire.Object)["port"].(string); named && !slices.Contains(outputs, port) {
-			return wire.Under(notAnOutput, "evaluation_assertions", i)
-		}
-		if predicate := wire.Get[any](assertion, "predicate"); predicate != nil {
-			if err := CheckPredicate(predicate, slices.Concat(Column(v, "input_ports", "name"), outputs)); err != nil {
+		switch wire.Get[string](assertion, "kind") {
+		case "output_schema":
+			if !slices.Contains(outputs, wire.Get[string](assertion, "port")) {
+				return wire.Under(notAnOutput, "evaluation_assertions", i)
+			}
+		case "deterministic_predicate":
+			if err := CheckPredicate(wire.Get[any](assertion, "predicate"), slices.Concat(Column(v, "input_ports", "name"), outputs)); err != nil {
 				return wire.Under(err, "evaluation_assertions", i, "predicate")
 			}
 		}

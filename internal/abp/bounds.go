@@ -93,10 +93,10 @@ func NewBounds(v any) (Bounds, error) {
 		return nil, err
 	}
 	bounds := maps.Clone(v.(wire.Object))
+	if unknown := wire.Names(wire.Without(bounds, wire.Names(families)...)); len(unknown) > 0 {
+		return nil, wire.Inside(wire.BoundUnknown.At(), unknown[0])
+	}
 	for _, name := range wire.Names(bounds) {
-		if !IsBound(name) {
-			return nil, wire.Inside(wire.BoundUnknown.At(), name)
-		}
 		if err := boundRule(name).validate(bounds[name]); err != nil {
 			return nil, wire.BoundValueInvalid.At(name).Hintf("%v", err)
 		}
@@ -119,23 +119,27 @@ func classification(ordinal string, sources ...any) wire.Object {
 }
 
 // Bounds returns what a valid artifact declares. A blueprint has no say on
-// disclosure, and its obligations are the strictest of its operations'.
+// disclosure. Its obligations are the strictest of its operations', and its
+// classification the widest that it states anywhere.
 func (k *Kind) Bounds(artifact wire.Object) Bounds {
 	if k == Deployment {
 		bounds := maps.Clone(artifact["host_bounds"].(wire.Object))
 		bounds[classificationBound] = classification(bounds[classificationBound].(string))
 		return bounds
 	}
-	strictest := func(lattice []string, name string) string {
-		declared := slices.Concat(lattice[:1], Column(artifact, "capability_requirements", name), Column(artifact, "effect_intents", name))
+	last := func(lattice []string, name string) string {
+		declared := []string{lattice[0], wire.Get[string](artifact, name), wire.Get[string](artifact, "output_contract", name)}
+		for _, list := range []string{"capability_requirements", "effect_intents", "input_ports", "output_ports"} {
+			declared = append(declared, Column(artifact, list, name)...)
+		}
 		return slices.MaxFunc(declared, func(a, b string) int { return slices.Index(lattice, a) - slices.Index(lattice, b) })
 	}
 	bounds := maps.Clone(artifact["ceilings"].(wire.Object))
-	bounds[classificationBound] = classification(artifact[classificationBound].(string))
+	bounds[classificationBound] = classification(last(classifications, classificationBound))
 	bounds["disclosure_ceiling"] = "full"
-	bounds["effect_impact_ceiling"] = strictest(impacts, "impact_class")
-	bounds["authority_trait"] = strictest(authorities, "authority_trait")
-	bounds["approval_trait"] = strictest(approvals, "approval_trait")
+	bounds["effect_impact_ceiling"] = last(impacts, "impact_class")
+	bounds["authority_trait"] = last(authorities, "authority_trait")
+	bounds["approval_trait"] = last(approvals, "approval_trait")
 	return bounds
 }
 
@@ -192,7 +196,11 @@ func Intersect(requested, deployment, host Bounds, acknowledge bool) (effective 
 		if protected {
 			class = "protected"
 		}
-		if met, _ := Meet(name, requested[name], deployment[name]); wire.Equal(met, effective[name]) {
+		explains := func(limits Bounds) bool {
+			met, _ := Meet(name, requested[name], limits[name])
+			return wire.Equal(met, effective[name])
+		}
+		if explains(deployment) && !explains(host) { // a tie goes to the live policy
 			source = "deployment"
 		}
 		if protected && !acknowledge {
@@ -207,19 +215,32 @@ func Intersect(requested, deployment, host Bounds, acknowledge bool) (effective 
 	return effective, clamps, nil
 }
 
+// checkTotal requires all thirteen bounds: the counts, then the cost, then those that are protected.
+func (b Bounds) checkTotal() error {
+	if b == nil {
+		return wire.BoundSourceMissing.At()
+	}
+	absent := slices.DeleteFunc(wire.Names(families), func(name string) bool { return b[name] != nil })
+	switch i := slices.IndexFunc(absent, func(name string) bool { return families[name].lattice == nil && name != costBound }); {
+	case i >= 0:
+		return wire.MissingCeiling.At(absent[i])
+	case slices.Contains(absent, costBound):
+		return wire.MissingCeiling.At(costBound)
+	case len(absent) > 0:
+		return wire.BoundSourceMissing.At(absent[0])
+	}
+	return nil
+}
+
 func meetAll(sources ...Bounds) (met Bounds, err error) {
-	names := wire.Names(families)
 	for _, source := range sources {
-		if source == nil {
-			return nil, wire.BoundSourceMissing.At()
-		}
-		if i := slices.IndexFunc(names, func(name string) bool { return source[name] == nil }); i >= 0 {
-			return nil, wire.MissingCeiling.At(names[i])
+		if err := source.checkTotal(); err != nil {
+			return nil, err
 		}
 	}
 	met = maps.Clone(sources[0])
 	for _, source := range sources[1:] {
-		for _, name := range names {
+		for _, name := range wire.Names(families) {
 			if met[name], err = Meet(name, met[name], source[name]); err != nil {
 				return nil, err
 			}

@@ -19,7 +19,7 @@ var Deployment = &Kind{Name: "deployment", DigestMember: "deployment_digest", do
 	need("evaluation_binding", object(adapter, need("corpus", object(need("name", nonEmpty), need("digest", digest))))),
 	need("extensions", extensions),
 	need("host_bounds", object(slices.Concat(protectedMembers(), operationalMembers())...)),
-	need("lifecycle", object(need("state", lifecycleState), maybe("activated_at", timestamp), maybe("retired_at", timestamp))),
+	need("lifecycle", object(need("state", lifecycleState), maybe("activated_at", timestamp), maybe("retired_at", timestamp)).then(checkLifecycle)),
 	need("model_policy", object(need("allowed_model_roles", array(text, 0, 0)), need("max_tokens", positive), need("max_cost", cost))),
 	need("protocol_revision", positive),
 	need("required_core_fields", coreFields),
@@ -73,8 +73,22 @@ func checkAsOf(v any) error {
 	return nil
 }
 
+// checkLifecycle refuses times that contradict the state, or each other. It reads no clock.
+func checkLifecycle(v any) error {
+	state, activated, retired := wire.Get[string](v, "state"), wire.Get[string](v, "activated_at"), wire.Get[string](v, "retired_at")
+	switch {
+	case state == "draft" && activated != "":
+		return wire.LifecycleStateInvalid.At().Hintf("a draft has no activated_at")
+	case state != "retired" && retired != "":
+		return wire.LifecycleStateInvalid.At().Hintf("only a retired deployment has retired_at")
+	case retired != "" && retired < activated: // timestamps of one form sort as text
+		return wire.LifecycleStateInvalid.At().Hintf("retired_at is before activated_at")
+	}
+	return nil
+}
+
 // inexact matches the ways in which package managers write a range: ^1, ~> 1, >=1, 1.x, [1,2) and latest.
-var inexact = regexp.MustCompile(`[*^~<>=|,\s]|(?i:^latest$|^([^-+]*\.)?x(\.|$))`)
+var inexact = regexp.MustCompile(`[*^~<>=!|,;()[\]\s]|(?i:^latest$|^([^-+]*\.)?x(\.|$))`)
 
 func checkExact(version string) error {
 	if inexact.MatchString(version) {
@@ -83,18 +97,27 @@ func checkExact(version string) error {
 	return nonEmpty.validate(version)
 }
 
-// CheckCompatibility requires the build identities that a host observes to be
-// exactly those of a valid deployment.
+var observedBuilds = array(object(need("kind", text), need("name", text), need("version", text), need("digest", text)), 0, 0)
+
+// CheckCompatibility requires a host to observe each build identity of a valid
+// deployment, exactly and once. It may observe others as well.
 func CheckCompatibility(deployment wire.Object, observed any) error {
-	if err := array(buildIdentity, 0, 0).unique(wire.CompatibilityDuplicateEntry, "name").validate(observed); err != nil {
-		return wire.Under(err, "identities")
+	if err := observedBuilds.validate(observed); err != nil {
+		return wire.InvalidType.At("identities").Hintf("%v", err)
 	}
-	declared, seen := wire.Get[wire.Array](deployment, "build_identities"), observed.(wire.Array)
-	if len(declared) != len(seen) {
-		return wire.CompatibilityEntryMissing.At("build_identities")
+	byName := map[string]wire.Array{}
+	for i, build := range observed.(wire.Array) {
+		if inexact.MatchString(wire.Get[string](build, "version")) {
+			return wire.CompatibilityIdentityInexact.At("identities", i, "version")
+		}
+		name := wire.Get[string](build, "name")
+		byName[name] = append(byName[name], build)
 	}
-	for i, identity := range declared {
-		if !slices.ContainsFunc(seen, func(other any) bool { return wire.Equal(identity, other) }) {
+	for i, identity := range wire.Get[wire.Array](deployment, "build_identities") {
+		switch candidates := byName[wire.Get[string](identity, "name")]; {
+		case len(candidates) > 1:
+			return wire.CompatibilityDuplicateEntry.At("identities")
+		case len(candidates) == 0 || !wire.Equal(candidates[0], identity):
 			return wire.CompatibilityEntryMissing.At("build_identities", i)
 		}
 	}

@@ -63,6 +63,9 @@ func checkCorrelationOnly(evidence any) error {
 		if kind, ok := wire.Get[any](claim, "kind").(string); ok && kind != "correlation" {
 			return wire.NonportableContent.At("claims", i)
 		}
+		if wire.Get[any](claim, "value") == "" {
+			return wire.InvalidConstraint.At("claims", i, "value").Hintf("expected a string that is not empty")
+		}
 	}
 	return walk(evidence, func(name string) error {
 		if slices.Contains(authorityNames, normalName(name)) {

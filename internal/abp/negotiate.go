@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/remit/remit/internal/abp/schema"
 	"github.com/remit/remit/internal/abp/wire"
@@ -96,7 +97,7 @@ func declaredExtensions(artifact wire.Object) iter.Seq2[string, string] {
 	}
 }
 
-// Negotiate applies section 7. It reads three members and trusts no others, so
+// Negotiate applies section 7. It reads four members and trusts no others, so
 // that an artifact of a later revision is refused as that, and not as malformed.
 func Negotiate(v any, support Support) (*Negotiation, error) {
 	if err := anyObject.validate(v); err != nil {
@@ -110,6 +111,9 @@ func (k *Kind) negotiate(artifact wire.Object, support Support) (*Negotiation, e
 		return nil, err
 	}
 	outcome := &Negotiation{Revision: artifact["protocol_revision"].(int64)}
+	if declared, present := artifact[k.DigestMember]; present && !wire.Is[string](declared) {
+		return nil, wire.InvalidType.At(k.DigestMember)
+	}
 	if err := checkMember(artifact, "required_core_fields", array(text, 0, 0)); err != nil {
 		return nil, err
 	}
@@ -182,9 +186,11 @@ func (n *Negotiation) resolve(support Support, region, namespace string, body an
 	return walk(body, notABound, nil)
 }
 
-// notABound keeps bounds out of extensions, where the algebra would not see them.
+var normalBounds = strings.Fields(strings.ReplaceAll(strings.Join(wire.Names(families), " "), "_", ""))
+
+// notABound keeps bounds, however spelled, out of extensions, where the algebra would not see them.
 func notABound(name string) error {
-	if IsBound(name) {
+	if slices.Contains(normalBounds, normalName(name)) {
 		return wire.ExtensionPayloadForbidden.At()
 	}
 	return nil

@@ -50,34 +50,29 @@ func scanArtifact(artifact wire.Object, authored []string) error {
 	return nil
 }
 
-// walk shows each member name to checkName and, if checkText is not nil, every
-// string and name to that, with the name of the member that holds it.
-func walk(v any, checkName func(name string) error, checkText func(holder, text string) error) error {
-	var visit func(holder string, v any) error
-	visit = func(holder string, v any) error {
-		if text, ok := v.(string); ok && checkText != nil {
-			return checkText(holder, text)
-		}
-		for i, item := range wire.Get[wire.Array](v) {
-			if err := visit(holder, item); err != nil {
-				return wire.Inside(err, i)
-			}
-		}
-		members, _ := v.(wire.Object)
-		for _, name := range wire.Names(members) {
-			if err := visit("", name); err != nil {
-				return err // the name may itself be the secret, so it stays out of the path
-			}
-			if err := checkName(name); err != nil {
-				return wire.Inside(err, name)
-			}
-			if err := visit(name, members[name]); err != nil {
-				return wire.Inside(err, name)
-			}
-		}
-		return nil
+// walk shows each member name to checkName and, if checkText is not nil, every string and name to that.
+func walk(v any, checkName, checkText func(string) error) error {
+	if text, ok := v.(string); ok && checkText != nil {
+		return checkText(text)
 	}
-	return visit("", v)
+	for i, item := range wire.Get[wire.Array](v) {
+		if err := walk(item, checkName, checkText); err != nil {
+			return wire.Inside(err, i)
+		}
+	}
+	members, _ := v.(wire.Object)
+	for _, name := range wire.Names(members) {
+		if err := walk(name, checkName, checkText); err != nil {
+			return err // the name may itself be the secret, so it stays out of the path
+		}
+		if err := checkName(name); err != nil {
+			return wire.Inside(err, name)
+		}
+		if err := walk(members[name], checkName, checkText); err != nil {
+			return wire.Inside(err, name)
+		}
+	}
+	return nil
 }
 
 // normalName makes apiKey, API-KEY and api_key one name.
@@ -104,19 +99,21 @@ const (
 	upper     = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	digits    = "0123456789"
 	hexDigits = digits + "abcdefABCDEF"
+
+	shortestKey = 32 // characters: 24 bytes as base64, or 16 as hex
 )
 
 var (
 	uuid        = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
 	compactJWS  = regexp.MustCompile(`^(Bearer )?eyJ[\w-]+\.[\w-]*\.[\w.-]*$`)
-	fingerprint = regexp.MustCompile(`^[[:xdigit:]]{2}(:[[:xdigit:]]{2}){15,}$`)
+	fingerprint = regexp.MustCompile(`^[[:xdigit:]]{2}(:[[:xdigit:]]{2}){15,}$|^[[:xdigit:]]{4}(:[[:xdigit:]]{4}){7,}$`)
+	camelCase   = regexp.MustCompile(`^[a-z]*([A-Z]{1,5}[a-z]{2,}|[A-Z][a-z])+[A-Z]{0,4}[0-9]{0,4}$`)
 )
 
-func portableText(holder, text string) error {
-	const gitCommit = 40
+func portableText(text string) error {
 	var shape string
 	switch {
-	case uuid.MatchString(text), holder == "version" && len(text) == gitCommit && only(text, hexDigits):
+	case uuid.MatchString(text):
 		return nil
 	case strings.Contains(text, "-----BEGIN"):
 		shape = "a PEM block"
@@ -124,6 +121,8 @@ func portableText(holder, text string) error {
 		shape = "a network address"
 	case compactJWS.MatchString(text):
 		shape = "a signed token"
+	case len(text) >= shortestKey && only(text, hexDigits):
+		return wire.ForbiddenPortableValue.At().Hintf("a long run of hex looks like a key; shorten a commit, and write a digest as sha-256: and base64url")
 	case fingerprint.MatchString(text) || isKeyMaterial(text):
 		shape = "key material"
 	default:
@@ -134,22 +133,24 @@ func portableText(holder, text string) error {
 
 func only(text, alphabet string) bool { return strings.Trim(text, alphabet) == "" }
 
-// isKeyMaterial matches long runs of hex or base64, but not long_names_made_of_words.
+// isKeyMaterial matches long runs of base64 or base32, but not long_names_made_of_words.
 func isKeyMaterial(text string) bool {
-	const shortKey, fullKey = 32, 43 // 16 bytes as hex; 32 bytes as base64
-	body := strings.TrimSuffix(strings.TrimSuffix(text, "="), "=")
-	padded := body != text && len(text)%4 == 0
-	switch {
-	case len(text) < 24 || !only(body, lower+upper+digits+"+/-_"):
+	const shortestPadded, mostPadding = 24, 6
+	body := strings.TrimRight(text, "=")
+	switch padding := len(text) - len(body); {
+	case len(text) < shortestPadded || padding > mostPadding || body == "" || !only(body, lower+upper+digits+"+/-_"):
 		return false
-	case padded:
+	case padding > 0 && len(text)%4 == 0:
 		return true
-	case len(text) < shortKey:
-		return false
 	}
-	hasLower, hasUpper := strings.ContainsAny(text, lower), strings.ContainsAny(text, upper)
-	worded := strings.ContainsAny(text, "/-_") && hasLower != hasUpper
-	return only(text, hexDigits) || hasLower && hasUpper && strings.ContainsAny(text, digits) || len(text) >= fullKey && !worded
+	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("+/-_", r) })
+	return len(text) >= shortestKey && slices.ContainsFunc(words, isRandom)
+}
+
+func isRandom(word string) bool {
+	const longestWord = 20
+	oneCase := only(word, lower+digits) || only(word, upper+digits)
+	return (!oneCase || len(word) > longestWord) && !camelCase.MatchString(word)
 }
 
 // hasNetworkAuthority finds scheme://host anywhere, or //host at the start, in linear time.

@@ -12,7 +12,7 @@ type Host struct {
 	Support Support
 	Keys    Keys
 	Bounds  Bounds
-	// AdoptBounds takes the deployment's bounds for those that Bounds lacks.
+	// AdoptBounds lets the artifacts decide the bounds that Bounds lacks.
 	AdoptBounds  bool
 	Acknowledge  bool // let protected bounds narrow, with a record
 	Observations Observations
@@ -167,7 +167,7 @@ func (r *reconciliation) bind() error {
 func (r *reconciliation) bounds() (effective Bounds, clamps wire.Array, err error) {
 	host := r.host.Bounds
 	if r.host.AdoptBounds {
-		host = Deployment.Bounds(r.deployment.artifact)
+		host = Blueprint.Bounds(r.blueprint.artifact) // which narrows nothing, so no clamp is put down to the host
 		maps.Copy(host, r.host.Bounds)
 	}
 	effective, clamps, err = Intersect(Blueprint.Bounds(r.blueprint.artifact), Deployment.Bounds(r.deployment.artifact), host, r.host.Acknowledge)

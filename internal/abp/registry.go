@@ -1,6 +1,7 @@
 package abp
 
 import (
+	"cmp"
 	"maps"
 	"strings"
 
@@ -89,7 +90,7 @@ func (r Registry) Digest() string {
 // there, a host may change only the state.
 func (r Registry) With(namespace string, entry Registration) (Registry, error) {
 	if shipped, ok := r[namespace]; ok {
-		shipped.State = entry.State
+		shipped.State = cmp.Or(entry.State, shipped.State)
 		entry = shipped
 	}
 	if enum(critical, optional).validate(entry.Criticality) != nil {

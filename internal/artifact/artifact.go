@@ -57,6 +57,9 @@ func (h *Host) Seal(path, blueprintPath string) (sealed []byte, dropped []string
 		}
 		deployment["blueprint_release"] = abp.Release(blueprint.Members)
 	}
+	if abp.KindOf(document) == abp.Deployment && !wire.Has(document.(wire.Object), "blueprint_release") {
+		return nil, nil, fmt.Errorf("%s is a deployment; name its sealed blueprint with --blueprint", path)
+	}
 	sealed, dropped, err = abp.Seal(document, h.Support)
 	return sealed, dropped, locate(file, err)
 }

@@ -16,8 +16,12 @@ import (
 
 // artifactOutput adds --out, and returns what writes there. An artifact has no final line break.
 func artifactOutput(cmd *cobra.Command) func(data []byte) error {
-	path := cmd.Flags().String("out", "", "write to this `FILE`, which may be the input, and not to stdout")
+	path := cmd.Flags().String("out", "", "write to this `FILE`, which may be the input if that is JSON, and not to stdout")
 	return func(data []byte) error {
+		switch strings.ToLower(filepath.Ext(*path)) {
+		case ".yaml", ".yml":
+			return errors.New("an artifact is JSON, and would replace what you wrote; give --out a name that ends in .json")
+		}
 		if *path != "" {
 			return textfile.Replace(*path, data, 0o644)
 		}

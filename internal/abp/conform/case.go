@@ -41,7 +41,7 @@ var (
 			"applicability":     typed("object"),
 			"files":             listOf(closed(wire.Object{"path": typed("string"), "sha256_base64url": typed("string"), "cases": integer(0)})),
 
-			"public_key_fingerprints": typed("array"),
+			"public_key_fingerprints": listOf(typed("string")),
 			"bool_extra":              typed("boolean"),
 			"float_extra":             typed("number"),
 			"null_extra":              typed("null"),
@@ -158,13 +158,23 @@ func (c *Corpus) checkInput(k Case) error {
 	return nil
 }
 
+// denialFields are what a denial has beside its code, on the surfaces where it has more.
+var denialFields = map[string]string{"reconcile": "subject", "signature.verify": "strict_signature"}
+
 func checkExpected(k Case) error {
+	fields := surfaces[k.Surface].fields
+	if k.Expected["verdict"] == "invalid" {
+		fields = "code " + denialFields[k.Surface]
+	}
+	if extra := wire.Without(k.Expected, strings.Fields("verdict "+fields)...); len(extra) > 0 {
+		return fmt.Errorf("it expects %q, which no such result has", wire.Names(extra)[0])
+	}
 	switch verdict := k.Expected["verdict"]; {
 	case verdict == "valid" && len(k.Expected) > 1:
 		return nil
 	case verdict != "invalid":
 		return errors.New("it must expect a denial, or a valid result with at least one field")
-	case wire.Code(wire.Get[string](k.Expected, "code")).Meaning() == "" && k.Expected["code"] != "integer_magnitude":
+	case wire.Code(wire.Get[string](k.Expected, "code")).Meaning() == "":
 		return errors.New("it expects no code of the protocol")
 	case k.Surface == "reconcile" && !wire.Is[wire.Array](k.Expected["subject"]):
 		return errors.New("it expects no subject")

@@ -139,26 +139,29 @@ func TestIntegrity(t *testing.T) {
 		dir  fstest.MapFS
 		want wire.Code
 	}{
-		"intact":           {with(".DS_Store", &fstest.MapFile{}), ""},
-		"changed file":     {with(rawFile, &fstest.MapFile{Data: []byte("2")}), wire.CorpusHashMismatch},
-		"missing file":     {with(casesFile, nil), wire.CorpusFileSetMismatch},
-		"extra file":       {with("cases/more.json", &fstest.MapFile{}), wire.CorpusFileSetMismatch},
-		"no index":         {with(indexFile, nil), wire.CorpusIndexInvalid},
-		"edited index":     {with(indexFile, &fstest.MapFile{Data: bytes.Replace(index, []byte("small"), []byte("large"), 1)}), wire.CorpusIndexInvalid},
-		"spaced index":     {with(indexFile, &fstest.MapFile{Data: append([]byte(" "), index...)}), wire.CorpusIndexInvalid},
-		"unknown registry": {tiny(nil, set(sample.Digest(""), "registry_digest")), wire.CorpusIndexInvalid},
-		"total":            {tiny(nil, set(4, "total_cases")), wire.CorpusCountMismatch},
-		"file's count":     {tiny(nil, set(2, "files", 0, "cases")), wire.CorpusCountMismatch},
-		"wrong cell":       {tiny(nil, set(2, "applicability", "json.decode", "valid")), wire.CorpusApplicabilityIncomplete},
-		"unexplained cell": {tiny(nil, set(wire.Object{"n_a": ""}, "applicability", "predicate", "valid")), wire.CorpusApplicabilityIncomplete},
-		"empty":            {tiny(set(wire.Array{}, "cases"), nil), wire.CorpusEmpty},
-		"repeated id":      {tiny(set("a", "cases", 2, "id"), nil), wire.CorpusCaseIDDuplicate},
-		"unknown surface":  {tiny(set("other", "cases", 0, "surface"), nil), wire.CorpusCaseInvalid},
-		"unknown input":    {tiny(set(1, "cases", 0, "input", "other"), nil), wire.CorpusCaseInvalid},
-		"expects nothing":  {tiny(set(wire.Object{"verdict": "valid"}, "cases", 0, "expected"), nil), wire.CorpusCaseInvalid},
-		"false tamper":     {tiny(set(2, "cases", 1, "tamper", "xor"), nil), wire.CorpusCaseInvalid},
-		"sidecar's hash":   {tiny(set("x", "cases", 2, "input", "sha256_base64url"), nil), wire.CorpusCaseInvalid},
-		"unused sidecar":   {tiny(set(wire.Object{"text": "1"}, "cases", 2, "input"), nil), wire.CorpusCaseInvalid},
+		"intact":              {with(".DS_Store", &fstest.MapFile{}), ""},
+		"changed file":        {with(rawFile, &fstest.MapFile{Data: []byte("2")}), wire.CorpusHashMismatch},
+		"missing file":        {with(casesFile, nil), wire.CorpusFileSetMismatch},
+		"extra file":          {with("cases/more.json", &fstest.MapFile{}), wire.CorpusFileSetMismatch},
+		"no index":            {with(indexFile, nil), wire.CorpusIndexInvalid},
+		"edited index":        {with(indexFile, &fstest.MapFile{Data: bytes.Replace(index, []byte("small"), []byte("large"), 1)}), wire.CorpusIndexInvalid},
+		"spaced index":        {with(indexFile, &fstest.MapFile{Data: append([]byte(" "), index...)}), wire.CorpusIndexInvalid},
+		"unknown registry":    {tiny(nil, set(sample.Digest(""), "registry_digest")), wire.CorpusIndexInvalid},
+		"total":               {tiny(nil, set(4, "total_cases")), wire.CorpusCountMismatch},
+		"file's count":        {tiny(nil, set(2, "files", 0, "cases")), wire.CorpusCountMismatch},
+		"wrong cell":          {tiny(nil, set(2, "applicability", "json.decode", "valid")), wire.CorpusApplicabilityIncomplete},
+		"unexplained cell":    {tiny(nil, set(wire.Object{"n_a": ""}, "applicability", "predicate", "valid")), wire.CorpusApplicabilityIncomplete},
+		"empty":               {tiny(set(wire.Array{}, "cases"), nil), wire.CorpusEmpty},
+		"repeated id":         {tiny(set("a", "cases", 2, "id"), nil), wire.CorpusCaseIDDuplicate},
+		"unknown surface":     {tiny(set("other", "cases", 0, "surface"), nil), wire.CorpusCaseInvalid},
+		"unknown input":       {tiny(set(1, "cases", 0, "input", "other"), nil), wire.CorpusCaseInvalid},
+		"expects nothing":     {tiny(set(wire.Object{"verdict": "valid"}, "cases", 0, "expected"), nil), wire.CorpusCaseInvalid},
+		"expects more":        {tiny(set(1, "cases", 0, "expected", "digest"), nil), wire.CorpusCaseInvalid},
+		"denial with a value": {tiny(set(wire.Object{"verdict": "invalid", "code": "invalid_type", "value": 1}, "cases", 0, "expected"), nil), wire.CorpusCaseInvalid},
+		"odd fingerprint":     {tiny(nil, set(wire.Array{1}, "public_key_fingerprints")), wire.CorpusIndexInvalid},
+		"false tamper":        {tiny(set(2, "cases", 1, "tamper", "xor"), nil), wire.CorpusCaseInvalid},
+		"sidecar's hash":      {tiny(set("x", "cases", 2, "input", "sha256_base64url"), nil), wire.CorpusCaseInvalid},
+		"unused sidecar":      {tiny(set(wire.Object{"text": "1"}, "cases", 2, "input"), nil), wire.CorpusCaseInvalid},
 	} {
 		if _, err := Load(c.dir); wire.CodeOf(err) != c.want || (err == nil) != (c.want == "") {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
@@ -167,6 +170,40 @@ func TestIntegrity(t *testing.T) {
 	for want, file := range map[string]*fstest.MapFile{"symbolic link": {Mode: fs.ModeSymlink}, "larger than": {Data: make([]byte, maxBytes)}} {
 		if _, err := Load(with("schemas/x.json", file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// The published schema of digest.tagged admits every byte source, so that a case can show the wrong one denied.
+func TestDigestCaseWithoutText(t *testing.T) {
+	c := load(t, tiny(func(cases wire.Object) {
+		sample.Set(cases, wire.Object{
+			"id": "b", "surface": "digest.tagged", "class": "invalid_type",
+			"input": wire.Object{"non_binary": true}, "expected": wire.Object{"verdict": "invalid", "code": "invalid_type"},
+		}, "cases", 1)
+	}, func(index wire.Object) {
+		sample.Set(index, 2, "applicability", "json.decode", "valid")
+		sample.Set(index, 1, "applicability", "digest.tagged", "invalid_type")
+	}))
+	if disagreements := c.Run().Disagreements; len(disagreements) > 0 {
+		t.Error(disagreements)
+	}
+}
+
+// The runner contract gives each member of a host's entry a type, and lets it change only a shipped entry's state.
+func TestHostEntries(t *testing.T) {
+	c := load(t, tiny(nil, nil))
+	for entry, want := range map[string]any{
+		`{}`: "extension_schema_unavailable", `{"state":"retired"}`: "extension_retired",
+		`{"owner":"o","a2a_uri":null,"promoted_at_revision":2,"criticality":"optional"}`: "extension_schema_unavailable",
+		`{"state":"active","owner":1}`: "invalid_type", `{"state":"active","a2a_uri":1}`: "invalid_type",
+		`{"state":"active","promoted_at_revision":"2"}`: "invalid_type", `{"state":"lapsed"}`: "invalid_type",
+	} {
+		const namespace = "io.github.baselabs/federation"
+		support, _ := wire.Decode([]byte(`{"registry":{"`+namespace+`":`+entry+`}}`), roomy)
+		artifact := sample.Set(sample.Blueprint(), wire.Object{}, "extensions", "critical", namespace)
+		if got := c.Execute("extension.resolve", wire.Object{"artifact": artifact, "support": support}); got["code"] != want {
+			t.Errorf("%s: got %v, want %s", entry, got, want)
 		}
 	}
 }

@@ -49,6 +49,11 @@ func (o Outcome) errorf(format string, args ...any) error {
 	return &Failure{o, fmt.Sprintf(format, args...)}
 }
 
+func isTimeout(err error) bool {
+	failure, ok := errors.AsType[*Failure](err)
+	return ok && failure.Outcome == ResponseTimeout
+}
+
 // Drive is the harness's side of the execution protocol: it starts the adapter,
 // puts every case to it and waits for it to end. Each response, and the exit,
 // may take up to patience. Wrong answers are in the results; any other fault of
@@ -92,11 +97,10 @@ func (c *Corpus) collect(ctx context.Context, a *adapter) (*Results, error) {
 		id, hasID := response["id"].(string)
 		answer, hasResult := response["result"].(wire.Object)
 		switch done := len(answered) == len(c.Cases); {
-		case errors.Is(err, io.EOF) && done:
-			if err := a.wait(ctx); err != nil && len(results.Disagreements) == 0 {
-				return nil, err
-			}
-			return results, nil
+		case done && len(results.Disagreements) > 0 && (errors.Is(err, io.EOF) || isTimeout(err)):
+			return results, nil // agreement is judged before termination
+		case done && errors.Is(err, io.EOF):
+			return results, a.wait(ctx)
 		case errors.Is(err, io.EOF):
 			return nil, a.endedEarly(ctx, len(answered))
 		case err != nil:

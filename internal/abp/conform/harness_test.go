@@ -81,6 +81,19 @@ func TestDrive(t *testing.T) {
 	}
 }
 
+// The execution protocol judges agreement before clean termination.
+func TestDisagreementOutranksAHang(t *testing.T) {
+	c := load(t, tiny(nil, nil))
+	a := &adapter{lines: make(chan line, len(c.Cases)+1), patience: time.Minute}
+	for _, k := range c.Cases {
+		a.lines <- line{message: map[string]any{"id": k.ID, "result": map[string]any{}}}
+	}
+	a.lines <- line{err: ResponseTimeout.errorf("it hangs")}
+	if results, err := c.collect(t.Context(), a); err != nil || len(results.Disagreements) != len(c.Cases) {
+		t.Errorf("got %v, %v", results, err)
+	}
+}
+
 func TestServeRefuses(t *testing.T) {
 	c := load(t, tiny(nil, nil))
 	var hello strings.Builder

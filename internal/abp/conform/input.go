@@ -103,10 +103,13 @@ func (in *input) support(parent wire.Object) abp.Support {
 	entries := omissible[wire.Object](in, object, "registry")
 	for _, namespace := range wire.Names(entries) {
 		entry, ok := entries[namespace].(wire.Object)
+		nullable[int64](in, entry, "promoted_at_revision") // only its type matters
 		registry, err := support.Registry.With(namespace, abp.Registration{
+			Owner:        omissible[string](in, entry, "owner"),
 			Criticality:  omissible[string](in, entry, "criticality"),
 			State:        omissible[string](in, entry, "state"),
 			SchemaDigest: nullable[string](in, entry, "schema_digest"),
+			A2AURI:       nullable[string](in, entry, "a2a_uri"),
 		})
 		if !ok || err != nil {
 			in.note(wire.InvalidType.At("registry"))

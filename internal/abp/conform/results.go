@@ -30,14 +30,12 @@ func (c *Corpus) Run() *Results {
 // add judges an answer by what the case expects and, if it is not nil, by the complete result.
 func (r *Results) add(k Case, answer, complete wire.Object) {
 	r.answers = append(r.answers, answer)
-	want := k.Expected
-	if k.Agrees(answer) {
-		if complete == nil || wire.Equal(answer, complete) {
-			return
-		}
-		want = complete
+	switch {
+	case !k.Agrees(answer):
+		r.Disagreements = append(r.Disagreements, difference(k.ID, k.Expected, answer))
+	case complete != nil && !wire.Equal(answer, complete):
+		r.Disagreements = append(r.Disagreements, difference(k.ID+" (beyond what it pins, by remit's own result)", complete, answer))
 	}
-	r.Disagreements = append(r.Disagreements, difference(k.ID, want, answer))
 }
 
 func difference(id string, want, got any) string {

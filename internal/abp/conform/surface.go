@@ -15,29 +15,34 @@ import (
 type surface struct {
 	run    func(in *input, members wire.Object) (projection wire.Object, err error)
 	inputs string // the members that a case's input may have
+	fields string // the members that a valid result may have
 }
 
-const byteSources = "non_binary text base64url raw_file sha256_base64url bounds "
+const (
+	byteSources = "non_binary text base64url raw_file sha256_base64url bounds "
+	codecs      = "from_a2a_state to_a2a_state from_mcp_state to_mcp_state from_a2a_carrier from_mcp_carrier"
+	negotiated  = "revision critical quarantined notices"
+)
 
 var surfaces = map[string]surface{
-	"json.decode":                  {decodeJSON, byteSources},
-	"canonicalization.encode":      {canonicalize, byteSources},
-	"base64url.decode":             {decodeBase64, byteSources},
-	"digest.tagged":                {checkDigest, "tagged text domain declared"},
-	"blueprint.decode":             {decodeBlueprint, byteSources},
-	"deployment.decode":            {decodeDeployment, byteSources + "binding"},
-	"signature.verify":             {verifySignature, "entry keys"},
-	"schema.validate_instance":     {validateInstance, "schema schema_file instance dialect"},
-	"negotiation.negotiate":        {negotiate, "artifact support"},
-	"extension.resolve":            {negotiate, "artifact support"},
-	"bounds.new":                   {newLimits, "bounds"},
-	"bounds_algebra.intersect":     {intersect, "blueprint deployment host protected_clamp"},
-	"portability.scan":             {scan, byteSources},
-	"compatibility.verify":         {verifyCompatibility, byteSources + "observed"},
-	"federation.decode":            {decodeFederation, byteSources + "from_a2a_state to_a2a_state from_mcp_state to_mcp_state from_a2a_carrier from_mcp_carrier"},
-	"federation.verify_commitment": {verifyCommitment, "envelope context"},
-	"reconcile":                    {reconcile, "blueprint deployment inputs"},
-	"predicate":                    {predicate, "mode predicate port_names ports"},
+	"json.decode":                  {decodeJSON, byteSources, "value"},
+	"canonicalization.encode":      {canonicalize, byteSources, "encoded"},
+	"base64url.decode":             {decodeBase64, "base64url", "decoded"},
+	"digest.tagged":                {checkDigest, byteSources + "tagged domain declared", "tagged verified"},
+	"blueprint.decode":             {decodeBlueprint, byteSources, "digest"},
+	"deployment.decode":            {decodeDeployment, byteSources + "binding", "digest"},
+	"signature.verify":             {verifySignature, "entry keys", "verified strict_signature"},
+	"schema.validate_instance":     {validateInstance, "schema schema_file instance dialect", "valid"},
+	"negotiation.negotiate":        {negotiate, "artifact support", negotiated},
+	"extension.resolve":            {negotiate, "artifact support", negotiated},
+	"bounds.new":                   {newLimits, "bounds", "bounds"},
+	"bounds_algebra.intersect":     {intersect, "blueprint deployment host protected_clamp", "effective clamp_count"},
+	"portability.scan":             {scan, byteSources, "clean"},
+	"compatibility.verify":         {verifyCompatibility, byteSources + "observed", "verified"},
+	"federation.decode":            {decodeFederation, byteSources + codecs, "canonical value decoded"},
+	"federation.verify_commitment": {verifyCommitment, "envelope context", "task_identity"},
+	"reconcile":                    {reconcile, "blueprint deployment inputs", "evidence"},
+	"predicate":                    {predicate, "mode predicate port_names ports", "valid value"},
 }
 
 // Execute computes the complete result for an input on a surface. Of the corpus

@@ -40,7 +40,11 @@ type compiler struct {
 	cost, depth int
 }
 
-// Compile checks a schema document: its keywords, then its complexity, then its references.
+// Compile checks a schema document: its keywords and complexity, then its references.
+//
+// Complexity counts each subschema, keyword and branch of oneOf, each JSON value
+// in a keyword that holds no schemas, and four for each step of the longest
+// pointer to a subschema.
 func Compile(document any) (*Schema, error) {
 	if !isSchema(document) {
 		return nil, wire.SchemaInvalidShape.At()
@@ -50,7 +54,7 @@ func Compile(document any) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return root, c.link()
+	return root, c.link(root)
 }
 
 func isSchema(v any) bool { return wire.Is[bool](v) || wire.Is[wire.Object](v) }
@@ -65,6 +69,9 @@ func (c *compiler) compile(v any, pointer string, depth int) (*Schema, error) {
 	c.byPointer[pointer] = s
 	c.depth = max(c.depth, depth)
 	c.cost += 1 + len(s.keywords) + len(wire.Get[wire.Array](v, "oneOf"))
+	for _, data := range wire.Without(s.keywords, "$defs", "properties", "items", "additionalProperties", "oneOf") {
+		c.cost += countValues(data)
+	}
 	if c.cost+depthWeight*c.depth > maxComplexity {
 		return nil, wire.SchemaComplexityExceeded.At()
 	}
@@ -76,11 +83,25 @@ func (c *compiler) compile(v any, pointer string, depth int) (*Schema, error) {
 	return s, nil
 }
 
+func countValues(v any) int {
+	count := 1
+	for _, item := range wire.Get[wire.Array](v) {
+		count += countValues(item)
+	}
+	for _, member := range wire.Get[wire.Object](v) {
+		count += countValues(member)
+	}
+	return count
+}
+
 func (c *compiler) keyword(s *Schema, keyword, pointer string, depth int) (err error) {
 	value, valid := s.keywords[keyword], true
 	switch keyword {
 	case "$ref":
-		valid = wire.Is[string](value)
+		var reference string
+		if reference, valid = value.(string); valid && !strings.HasPrefix(reference, "#") {
+			return wire.SchemaKeywordNotAllowed.At().Hintf("a reference stays in its document, and starts with #")
+		}
 	case "$defs":
 		_, err = c.named(value, pointer, depth)
 	case "properties":
@@ -105,8 +126,8 @@ func (c *compiler) keyword(s *Schema, keyword, pointer string, depth int) (err e
 	case "minimum", "maximum":
 		_, valid = wire.Number(value)
 	case "minLength", "maxLength", "minItems", "maxItems":
-		count, isInteger := value.(int64)
-		valid = isInteger && count >= 0
+		count, _ := wire.Number(value)
+		valid = isInteger(value) && count >= 0
 	default:
 		return wire.SchemaKeywordNotAllowed.At()
 	}
@@ -123,7 +144,7 @@ func (c *compiler) named(v any, pointer string, depth int) (schemas map[string]*
 	}
 	schemas = map[string]*Schema{}
 	for _, name := range wire.Names(members) {
-		if schemas[name], err = c.compile(members[name], pointer+"/"+pointerEscapes.Replace(name), depth); err != nil {
+		if schemas[name], err = c.compile(members[name], pointer+"/"+pointerEscapes.Replace(name), depth+1); err != nil {
 			return nil, wire.Inside(err, name)
 		}
 	}
@@ -137,7 +158,7 @@ func (c *compiler) branches(v any, pointer string, depth int) (schemas []*Schema
 	}
 	schemas = make([]*Schema, len(items))
 	for i, item := range items {
-		if schemas[i], err = c.compile(item, pointer+"/"+strconv.Itoa(i), depth); err != nil {
+		if schemas[i], err = c.compile(item, pointer+"/"+strconv.Itoa(i), depth+1); err != nil {
 			return nil, wire.Inside(err, i)
 		}
 	}
@@ -157,25 +178,21 @@ func typeNames(v any) ([]string, bool) {
 	return names, ok && len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return types[name] == nil })
 }
 
-// link resolves every reference, used or not, and refuses any cycle.
-func (c *compiler) link() error {
+// link resolves every reference, used or not, and refuses a cycle that validation could enter.
+func (c *compiler) link(root *Schema) error {
 	for _, s := range c.byPointer {
 		reference, ok := s.keywords["$ref"].(string)
 		if !ok {
 			continue
 		}
-		fragment, local := strings.CutPrefix(reference, "#")
-		pointer, err := url.PathUnescape(fragment)
-		if s.ref = c.byPointer[pointer]; !local || err != nil || s.ref == nil {
+		pointer, err := url.PathUnescape(reference[len("#"):])
+		if s.ref = c.byPointer[pointer]; err != nil || s.ref == nil {
 			return wire.SchemaRefUnresolvable.At()
 		}
 		s.ref.shared = true
 	}
-	finished := map[*Schema]bool{}
-	for _, s := range c.byPointer {
-		if s.cyclic(finished) {
-			return wire.SchemaRefCycle.At()
-		}
+	if root.cyclic(map[*Schema]bool{}) {
+		return wire.SchemaRefCycle.At()
 	}
 	return nil
 }

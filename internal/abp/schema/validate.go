@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"math"
 	"slices"
 	"unicode/utf8"
 
@@ -11,10 +12,16 @@ var types = map[string]func(any) bool{
 	"null":    func(v any) bool { return v == nil },
 	"boolean": wire.Is[bool],
 	"string":  wire.Is[string],
-	"integer": wire.Is[int64],
+	"integer": isInteger,
 	"number":  func(v any) bool { return wire.Is[int64](v) || wire.Is[float64](v) },
 	"array":   wire.Is[wire.Array],
 	"object":  wire.Is[wire.Object],
+}
+
+// isInteger goes by value, as JSON Schema does: 1.0 is an integer here, though not in a core member.
+func isInteger(v any) bool {
+	number, ok := wire.Number(v)
+	return ok && number == math.Trunc(number)
 }
 
 // Validate returns the first fault of instance, in the protocol's order of keywords.

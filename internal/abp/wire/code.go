@@ -5,8 +5,7 @@ import "strings"
 // A Code is one of the protocol's closed set of error codes.
 type Code string
 
-// The codes of section 12. Its integer_magnitude is absent: it denies values
-// built by hand, and every value here comes from bytes.
+// The codes of section 12.
 const (
 	AttestationMalformed              Code = "attestation_malformed"
 	AudienceMismatch                  Code = "audience_mismatch"
@@ -47,6 +46,7 @@ const (
 	FederationStateUnmappable         Code = "federation_state_unmappable"
 	FederationTerminalConflict        Code = "federation_terminal_conflict"
 	ForbiddenPortableValue            Code = "forbidden_portable_value"
+	IntegerMagnitude                  Code = "integer_magnitude"
 	InvalidCardinality                Code = "invalid_cardinality"
 	InvalidConstraint                 Code = "invalid_constraint"
 	InvalidEncoding                   Code = "invalid_encoding"
@@ -104,12 +104,12 @@ var meanings = map[Code]string{
 	BindingAttestationStale:           "the tool was attested too long ago, or in the future",
 	BindingDescriptorMismatch:         "the tool's descriptor is not the one that the deployment pins",
 	BindingIncomplete:                 "the deployment names something that the blueprint does not declare",
-	BoundSourceMissing:                "the bounds of the blueprint, the deployment and the host are all needed",
+	BoundSourceMissing:                "the blueprint, the deployment and the host must each state every bound",
 	BoundUnitMismatch:                 "the costs are in different currencies, and nothing is converted",
 	BoundUnknown:                      "the protocol has no bound of this name",
 	BoundValueInvalid:                 "the bound has the wrong form or range",
 	CompatibilityDuplicateEntry:       "two build identities have one name",
-	CompatibilityEntryMissing:         "the declared and the observed build identities differ",
+	CompatibilityEntryMissing:         "the host observes no build with this exact identity",
 	CompatibilityIdentityInexact:      "a version must be exact, not a range",
 	CorpusApplicabilityIncomplete:     "the index does not account for every surface and class",
 	CorpusCaseIDDuplicate:             "two cases have one id",
@@ -136,6 +136,7 @@ var meanings = map[Code]string{
 	FederationStateUnmappable:         "the state has no counterpart",
 	FederationTerminalConflict:        "an earlier receipt for this task says something else",
 	ForbiddenPortableValue:            "a portable artifact holds no secret, key, grant, endpoint or tenant; the host supplies those",
+	IntegerMagnitude:                  "an integer is at most 2^53-1 in magnitude",
 	InvalidCardinality:                "there are too few items, too many, or repeated ones",
 	InvalidConstraint:                 "the value is not allowed here",
 	InvalidEncoding:                   "the text is not UTF-8",

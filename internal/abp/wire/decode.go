@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// maxInteger is the edge of the window in which integers are exact as doubles.
-const maxInteger = 1<<53 - 1
+// MaxInteger is the edge of the window in which integers are exact as doubles.
+const MaxInteger = 1<<53 - 1
 
 // Decode reads one JSON value within limits, reporting faults in the order of section 3.
 func Decode(data []byte, limits Limits) (any, error) {
@@ -100,7 +100,7 @@ func (d *decoder) convert(number string) (any, error) {
 		if err != nil {
 			return nil, d.deny(InvalidNumber)
 		}
-	case -maxInteger <= float && float <= maxInteger:
+	case -MaxInteger <= float && float <= MaxInteger:
 		return int64(float), nil
 	case err != nil || string(appendFloat(nil, float)) != number:
 		return nil, d.deny(NumberNotDoubleExpressible)

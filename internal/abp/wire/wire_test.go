@@ -96,7 +96,7 @@ func TestDigestsAndTimesHaveOneSpelling(t *testing.T) {
 func values(depth int) *rapid.Generator[any] {
 	choices := []*rapid.Generator[any]{
 		rapid.Just[any](nil), rapid.Bool().AsAny(), rapid.String().AsAny(),
-		rapid.Int64Range(-maxInteger, maxInteger).AsAny(), rapid.Float64().AsAny(),
+		rapid.Int64Range(-MaxInteger, MaxInteger).AsAny(), rapid.Float64().AsAny(),
 	}
 	if depth > 0 {
 		inner := values(depth - 1)
