@@ -43,6 +43,30 @@ func TestPublishedCorpus(t *testing.T) {
 	}
 }
 
+// The changelog of 1.0 lists the cases of rc.1 whose results its smaller registry changes, and says how.
+func TestPublishedCorpusUnderTheFinalRegistry(t *testing.T) {
+	const unknown, quarantined = `"extension_unknown_critical"`, `"notices":["extension_unknown_optional_retained"]`
+	changes := map[string]string{
+		"negotiation-estate-contract-valid":                unknown,
+		"negotiation-estate-contract-digest-mismatch":      unknown,
+		"negotiation-estate-contract-schema-absent":        unknown,
+		"negotiation-estate-contract-tier-bound":           unknown,
+		"negotiation-estate-contract-criticality-conflict": `"quarantined":["com.example.platform/estate-contract"]`,
+		"extension-resolve-estate-deprecated-retained":     quarantined,
+		"extension-resolve-deprecated-optional-notice":     quarantined,
+		"negotiation-negotiate-deprecated-optional-notice": quarantined,
+		"reconcile-deprecated-optional":                    `"detail":"quarantined"`,
+	}
+	c := load(t, published(t))
+	c.registry = abp.Shipped
+	for _, k := range c.Cases {
+		result := c.Execute(k.Surface, k.Input)
+		if want, changed := changes[k.ID]; k.Agrees(result) == changed || !bytes.Contains(wire.Canonical(result), []byte(want)) {
+			t.Errorf("%s: got %.300s", k.ID, wire.Canonical(result))
+		}
+	}
+}
+
 // Any member of any published input may have any type, and must still get a typed answer.
 func TestWrongTypesAreDenied(t *testing.T) {
 	c, tried := load(t, published(t)), map[string]bool{}
