@@ -52,9 +52,16 @@ var containmentCases = []struct {
 	},
 	{
 		at("https://a.test"),
-		[]string{"https://a.test", "https://a.test?q=1", "https://a.test/#@b.test"},
-		[]string{"https://a.test#@b.test", "https://a.test?@b.test", "https://a.test//b.test"},
+		[]string{
+			"https://a.test", "https://a.test?q=1", "https://a.test/#@b.test",
+			"https://a.test/wiki/Zürich", "https://a.test/my file", "https://a.test/projects/a%2Fb", "https://a.test/100%25", "https://a.test/%E9",
+		},
+		[]string{
+			"https://a.test#@b.test", "https://a.test?@b.test", "https://a.test//b.test", "https://a.test/%2fb.test", `https://a.test/\b.test`,
+			"https://a.test/.//b.test", "https://a.test/x/%2E%2e//b.test", "https://a.test/\t/b.test", "https://a.test /x", "https://b.test/é",
+		},
 	},
+	{at("s3://bucket"), []string{"s3://bucket/f"}, []string{"s3://bucket/..%2fother", "s3://bucket/%252e%252e/other"}},
 	{at("http://[::1]:8080"), []string{"http://[::1]:8080/x"}, []string{"http://[::1]/x", "http://[::1%25lo]:8080/x"}},
 	{at("s3://Bucket/in"), []string{"S3://Bucket/in/f"}, []string{"s3://bucket/in/f"}},
 	{at("file:///srv"), []string{"file:///srv/f"}, []string{"file://host/srv/f", "file:////srv/f", "file:///srv/../etc"}},

@@ -35,8 +35,8 @@ func (s Scope) Describe(tool string) string {
 }
 
 // Constrained returns the part of args that explains a decision and is fit to
-// keep: a JSON object of the arguments that have a constraint other than a
-// wildcard, with URLs stripped of user information, query and fragment. The
+// keep: a JSON object of the arguments that a wildcard does not
+// leave free, with URLs stripped of user information, query and fragment. The
 // call need not be allowed. Arguments that Allows can't read give {}.
 func (s Scope) Constrained(tool string, args []byte) []byte {
 	t := s.find(tool)
@@ -50,11 +50,26 @@ func (s Scope) Constrained(tool string, args []byte) []byte {
 		if !named {
 			continue
 		}
-		if _, free := t.named[i].constraint.(wildcard); !free {
+		if !admitsFreeText(t.named[i].constraint) {
 			kept = append(kept, string(stringValue(name)+":"+t.named[i].redact(v)))
 		}
 	}
 	return []byte("{" + strings.Join(kept, ",") + "}")
+}
+
+// admitsFreeText reports whether c lets any text through, alone or in a list.
+func admitsFreeText(c constraint) bool {
+	switch c := c.(type) {
+	case wildcard:
+		return true
+	case each:
+		return admitsFreeText(c.element)
+	case anyOf:
+		return slices.ContainsFunc(c.clauses, admitsFreeText)
+	case allOf:
+		return every(c.clauses, admitsFreeText)
+	}
+	return false
 }
 
 // redact strips every URL in v. Where the constraint expects a URL, every string counts as one.
@@ -90,13 +105,16 @@ func (a argument) brief() string { return quote.Short(a.constraint.String()) }
 // mismatch says how v fails the constraint. Messages are logged, so it shows
 // no more of v than Constrained would.
 func (a argument) mismatch(v value) string {
+	if admitsFreeText(a.constraint) {
+		return "is not " + a.brief()
+	}
 	shown := quote.Short(string(a.redact(v)))
 	switch c := a.constraint.(type) {
 	case notOneOf:
 		return shown + " is excluded"
 	case containment:
 		if name, ok := v.asString(); ok {
-			if _, err := c.space.locate(name); err != nil {
+			if _, err := c.locate(name); err != nil {
 				return shown + " is not " + a.brief() + ": " + err.Error()
 			}
 		}

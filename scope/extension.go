@@ -35,8 +35,15 @@ func (c containment) allows(v value, w *work) bool {
 	if !ok {
 		return false
 	}
-	location, err := c.space.locate(name)
+	location, err := c.locate(name)
 	return err == nil && c.holds(location)
+}
+
+func (c containment) locate(name string) (string, error) {
+	if c.space == urls && isSite(c.root) {
+		return locateSite(name)
+	}
+	return c.space.locate(name)
 }
 
 func (c containment) holds(location string) bool {

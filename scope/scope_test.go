@@ -250,6 +250,23 @@ func TestSecretsStayOutOfEvidenceAndMessages(t *testing.T) {
 	}
 }
 
+func TestNestedWildcardsKeepNoFreeText(t *testing.T) {
+	const free = `{"constraint_type":"wildcard"}`
+	list := func(element string) string { return of("each", "constraint", element) }
+	for constraint, kept := range map[string]bool{
+		list(free): false, list(list(free)): false, of("any", "constraints", "["+is("1")+","+list(free)+"]"): false,
+		of("all", "constraints", "["+free+"]"): false, of("all", "constraints", "["+free+","+is("1")+"]"): true, list(is("1")): true,
+	} {
+		s := single(t, constraint)
+		for _, args := range []string{`{"x":["SECRET"]}`, `{"x":"SECRET"}`} {
+			logged := fmt.Sprint(string(s.Constrained("t", []byte(args))), s.Allows("t", []byte(args)))
+			if strings.Contains(logged, "SECRET") != kept {
+				t.Errorf("%s with %s leaves %s", s.Describe("t"), args, logged)
+			}
+		}
+	}
+}
+
 func TestMessagesAreShortAndPlain(t *testing.T) {
 	long := "\x1b[2J\n\u202e" + strings.Repeat("é", 5000)
 	quoted := string(stringValue(long))

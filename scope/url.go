@@ -19,26 +19,57 @@ var defaultPorts = map[string]string{"http": "80", "https": "443", "ws": "80", "
 // locateURL returns a URL's scheme, host, port and path. It resolves nothing:
 // what would need resolving is refused, since the tool's parser is unknown.
 func locateURL(name string) (string, error) {
-	if strings.ContainsFunc(name, isUnsafeInURL) {
-		return "", errors.New("it holds a backslash or a control character")
-	}
-	start, path, tail := splitURL(name)
-	if strings.Contains(start, "@") || path == "" && strings.Contains(tail, "@") {
-		return "", errors.New("it has, or could be read as having, user information")
-	}
-	start, err := locateOrigin(start)
+	site, path, err := readURL(name)
 	if err != nil {
 		return "", err
 	}
+	if err := checkURLPath(path, checkURLSegment); err != nil {
+		return "", err
+	}
+	return site + strings.TrimSuffix(path, "/"), nil
+}
+
+// isSite reports whether a located URL is a whole web site.
+func isSite(root string) bool {
+	scheme, rest, _ := strings.Cut(root, "://")
+	return defaultPorts[scheme] != "" && !strings.Contains(rest, "/")
+}
+
+var decodeDotsAndSlashes = strings.NewReplacer("%2e", ".", "%2E", ".", "%2f", "/", "%2F", "/")
+
+// locateSite is locateURL for a root that is a whole site, where it can't matter
+// how a path is decoded. It refuses only a path that might come to start with two
+// slashes, which a tool that resolves it again would take for another host.
+func locateSite(name string) (string, error) {
+	site, path, err := readURL(name)
+	if err != nil {
+		return "", err
+	}
+	return site, checkURLPath(decodeDotsAndSlashes.Replace(path), refuseDotSegment)
+}
+
+func readURL(name string) (site, path string, err error) {
+	if strings.ContainsFunc(name, isUnsafeInURL) {
+		return "", "", errors.New("it holds a backslash or a control character")
+	}
+	start, path, tail := splitURL(name)
+	if strings.Contains(start, "@") || path == "" && strings.Contains(tail, "@") {
+		return "", "", errors.New("it has, or could be read as having, user information")
+	}
+	site, err = locateOrigin(start)
+	return site, path, err
+}
+
+func checkURLPath(path string, checkSegment func(string) error) error {
 	if strings.HasPrefix(path, "//") {
-		return "", errors.New("its path starts with two slashes")
+		return errors.New("its path starts with two slashes")
 	}
 	for segment := range strings.SplitSeq(path, "/") {
-		if err := checkURLSegment(segment); err != nil {
-			return "", err
+		if err := checkSegment(segment); err != nil {
+			return err
 		}
 	}
-	return start + strings.TrimSuffix(path, "/"), nil
+	return nil
 }
 
 // splitURL cuts any text into scheme with authority, path, and query with fragment.
@@ -94,11 +125,15 @@ func checkURLSegment(segment string) error {
 		strings.Count(decoded, ".") != strings.Count(segment, ".") {
 		return errors.New("its path encodes a dot, a slash, a percent sign or a control character")
 	}
+	return refuseDotSegment(decoded)
+}
+
+func refuseDotSegment(segment string) error {
 	// Some servers drop a segment's parameters, and some decode before they split.
-	if i := strings.IndexAny(decoded, ";?#"); i >= 0 {
-		decoded = decoded[:i]
+	if i := strings.IndexAny(segment, ";?#"); i >= 0 {
+		segment = segment[:i]
 	}
-	if isDotLike(decoded) {
+	if isDotLike(segment) {
 		return errors.New("its path has a dot segment")
 	}
 	return nil
