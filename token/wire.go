@@ -142,7 +142,7 @@ func (p *payload) checkDepth() error {
 }
 
 func (p *payload) parent() (digest string, err error) {
-	if p.Parent != nil && (json.Unmarshal(p.Parent, &digest) != nil || digest == "") {
+	if p.Parent != nil && (!readString(p.Parent, &digest) || digest == "") {
 		return "", errors.New("par_hash must be a digest")
 	}
 	return digest, nil

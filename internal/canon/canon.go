@@ -17,11 +17,19 @@ import (
 )
 
 // Check refuses data unless it is exactly one strict JSON value within the depth limit.
-func Check(data []byte) error { return scan(data, nil) }
+func Check(data []byte) error {
+	if isPlain(data) {
+		return nil
+	}
+	return decodeStrictly(data, nil)
+}
 
 // Canonical returns the RFC 8785 form of data. A number that this form would
 // round is a *NumberError.
 func Canonical(data []byte) ([]byte, error) {
+	if isPlain(data) {
+		return bytes.Clone(data), nil
+	}
 	if err := CheckNumbers(data); err != nil {
 		return nil, err
 	}
@@ -47,8 +55,8 @@ func Unmarshal(data []byte, v any) error {
 	return json.Unmarshal(data, v, json.RejectUnknownMembers(true))
 }
 
-// scan checks data as Check does, and shows each number to visit.
-func scan(data []byte, visit func(number []byte, at *jsontext.Decoder) error) error {
+// decodeStrictly checks data as Check does, and shows each number to visit.
+func decodeStrictly(data []byte, visit func(number []byte, at *jsontext.Decoder) error) error {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
 	for {
 		var err error

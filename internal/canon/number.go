@@ -18,19 +18,21 @@ func (e *NumberError) Error() string {
 }
 
 // CheckNumbers is Check, and also refuses any number that is not Admissible.
-func CheckNumbers(data []byte) error {
-	return scan(data, func(number []byte, at *jsontext.Decoder) error {
-		if !Admissible(number) {
-			return &NumberError{Pointer: at.StackPointer()}
-		}
-		return nil
-	})
+func CheckNumbers(data []byte) error { return decodeStrictly(data, refuseRounding) }
+
+func refuseRounding(number []byte, at *jsontext.Decoder) error {
+	if !Admissible(number) {
+		return &NumberError{Pointer: at.StackPointer()}
+	}
+	return nil
 }
+
+// alwaysExactDigits is how many decimal digits a double keeps, whichever they are.
+const alwaysExactDigits = 15
 
 // Admissible reports whether a valid JSON number denotes the same value as its
 // canonical form: 0.1 and 1e20 do, 9007199254740993 and 1e400 do not.
 func Admissible(number []byte) bool {
-	const alwaysExactDigits = 15
 	if len(number) <= alwaysExactDigits && !bytes.ContainsAny(number, "eE") {
 		return true
 	}
