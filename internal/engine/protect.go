@@ -2,7 +2,7 @@ package engine
 
 import (
 	"bytes"
-	"io/fs"
+	"cmp"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -11,7 +11,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/remit/remit/internal/canon"
 	"github.com/remit/remit/internal/config"
 	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/quote"
@@ -24,52 +23,98 @@ func (c *call) sparesProtectedFiles() error {
 	guard := c.engine.pathGuard(c.policy)
 	// Listing a directory above the files is harmless. Moving it is not.
 	mayWrite := c.seen.Listed == nil || !c.seen.Listed.ReadOnly
-	lookups := limit.PathLookups
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(c.request.Args))
-	for token, err := decoder.ReadToken(); err == nil; token, err = decoder.ReadToken() {
-		_, position := decoder.StackIndex(decoder.StackDepth())
-		if isArgumentName := decoder.StackDepth() == 1 && position%2 == 1; isArgumentName || token.Kind() != '"' {
-			continue
-		}
-		for _, path := range guard.readings(token.String()) {
-			lookups--
-			if guard.reaches(path, lookups >= 0) || mayWrite && guard.encloses(path) {
-				return reason.ProtectedPath.Errorf("%s: the argument at %s reaches the gate's own policy, keys or store",
-					quote.Name(c.request.Tool), quote.String(string(decoder.StackPointer())))
+	var links disk
+	at, found := findString(c.request.Args, func(text string, pathExpected bool) bool {
+		// A lone word, such as "projects", is far more often a table or a label than a directory.
+		mayMove := mayWrite && (pathExpected || strings.ContainsAny(text, `/\`))
+		for _, path := range guard.readings(text) {
+			// A server may follow no link, or clean ".." away before it does, or after.
+			clean := filepath.Clean(path)
+			if guard.forbids(clean, mayMove) || guard.forbids(links.resolve(clean), mayMove) ||
+				clean != path && guard.forbids(links.resolve(path), mayMove) {
+				return true
 			}
 		}
+		return false
+	})
+	if found {
+		return reason.ProtectedPath.Errorf("%s: the argument at %s reaches the gate's own policy, keys or store",
+			quote.Name(c.request.Tool), quote.String(string(at)))
 	}
 	return nil
 }
 
-// A pathGuard knows the files of one policy. Names are compared without case,
-// as some file systems do.
+// findString returns the place of the first string in args that matches, be it
+// a value or a nested name. pathExpected is set below a name that suggests a path.
+func findString(args []byte, matches func(text string, pathExpected bool) bool) (at jsontext.Pointer, found bool) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(args))
+	pathDepth := 0 // of the outermost such name, or 0
+	for token, err := decoder.ReadToken(); err == nil; token, err = decoder.ReadToken() {
+		depth := decoder.StackDepth()
+		container, position := decoder.StackIndex(depth)
+		isName := container == '{' && position%2 == 1
+		if depth < pathDepth || depth == pathDepth && isName {
+			pathDepth = 0
+		}
+		if token.Kind() != '"' {
+			continue
+		}
+		text := token.String()
+		if (!isName || depth > 1) && matches(text, pathDepth > 0) {
+			return decoder.StackPointer(), true
+		}
+		if isName && pathDepth == 0 && suggestsPath(text) {
+			pathDepth = depth
+		}
+	}
+	return "", false
+}
+
+var pathWords = strings.Fields("path file dir folder source src dest dst target from root cwd location arg")
+
+func suggestsPath(name string) bool {
+	name = strings.ToLower(name)
+	return name == "to" || slices.ContainsFunc(pathWords, func(word string) bool { return strings.Contains(name, word) })
+}
+
+// A pathGuard knows the files of one policy.
 type pathGuard struct {
 	policy *config.Policy
 	bases  []string
 	home   string
-	// files has each one's name, both as given and with links resolved.
-	files []string
+	// files are protected, and common are directories that are too common in
+	// arguments to refuse. Both are folded, as given and with links resolved.
+	files, common []string
 }
 
 func (e *Engine) pathGuard(policy *config.Policy) *pathGuard {
 	if guard := e.guard.Load(); guard != nil && guard.policy == policy {
 		return guard
 	}
-	guard := &pathGuard{policy: policy}
+	guard := &pathGuard{policy: policy, files: spellings(slices.Concat(policy.Files(), e.options.Protect)...)}
 	guard.home, _ = os.UserHomeDir()
 	for _, base := range e.options.PathBases {
-		if base, err := filepath.Abs(base); err == nil {
+		if base, err := filepath.Abs(base); err == nil && !slices.Contains(guard.bases, base) {
 			guard.bases = append(guard.bases, base)
 		}
 	}
-	for _, file := range slices.Concat(policy.Files(), e.options.Protect) {
-		if path, err := filepath.Abs(file); err == nil && file != "" {
-			guard.files = append(guard.files, canon.Fold(path), canon.Fold(resolveLinks(path)))
-		}
+	guard.common = spellings(guard.bases...)
+	// What is above the home directory is not the user's to move, and "/users" is more likely a web route.
+	for dir := guard.home; filepath.IsAbs(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		guard.common = append(guard.common, spellings(filepath.Dir(dir))...)
 	}
 	e.guard.Store(guard)
 	return guard
+}
+
+func spellings(paths ...string) (folded []string) {
+	var links disk
+	for _, path := range paths {
+		if absolute, err := filepath.Abs(path); err == nil && path != "" {
+			folded = append(folded, foldName(absolute), foldName(links.resolve(absolute)))
+		}
+	}
+	return slices.Compact(folded)
 }
 
 // readings returns the absolute paths that a server might take text for.
@@ -78,7 +123,8 @@ func (g *pathGuard) readings(text string) (paths []string) {
 	text = strings.Trim(text, " \t\r\n\"'")
 	if len(text) > len("file:") && strings.EqualFold(text[:len("file:")], "file:") {
 		if uri, err := url.Parse(text); err == nil {
-			text = uri.Path
+			relative, _ := url.PathUnescape(uri.Opaque) // as in SQLite's "file:remit.db"
+			text = cmp.Or(uri.Path, relative)
 		}
 	}
 	if len(text) > limit.PathBytes {
@@ -101,61 +147,15 @@ func (g *pathGuard) readings(text string) (paths []string) {
 	return paths
 }
 
-// reaches reports whether path is a protected file, or inside a protected directory.
-func (g *pathGuard) reaches(path string, onDisk bool) bool {
-	inside := func(path string) bool {
-		path = canon.Fold(path)
-		return slices.ContainsFunc(g.files, func(file string) bool { return within(path, file) })
-	}
-	// A server may clean ".." away before it follows links, or after.
-	clean := filepath.Clean(path)
-	return inside(clean) || onDisk && (inside(resolveLinks(clean)) || clean != path && inside(resolveLinks(path)))
-}
-
-// encloses reports whether path is a directory above a protected file. The
-// root, and a base such as ".", are too common in arguments to refuse.
-func (g *pathGuard) encloses(path string) bool {
-	path = filepath.Clean(path)
-	if filepath.Dir(path) == path || slices.Contains(g.bases, path) {
-		return false
-	}
-	path = canon.Fold(path)
-	return slices.ContainsFunc(g.files, func(file string) bool { return within(file, path) })
+// forbids reports whether a clean path is a protected file or inside a protected
+// directory, or, if it may be moved, a directory above one.
+func (g *pathGuard) forbids(path string, mayMove bool) bool {
+	path = foldName(path)
+	mayMove = mayMove && filepath.Dir(path) != path && !slices.Contains(g.common, path)
+	return slices.ContainsFunc(g.files, func(file string) bool { return within(path, file) || mayMove && within(file, path) })
 }
 
 func within(path, dir string) bool {
 	rest, ok := strings.CutPrefix(path, dir)
 	return ok && (rest == "" || os.IsPathSeparator(rest[0]))
-}
-
-// resolveLinks follows the symbolic links in as much of path as exists.
-func resolveLinks(path string) string {
-	const mostLinks = 40 // where Linux gives up
-	return followLinks(path, mostLinks)
-}
-
-func followLinks(path string, links int) string {
-	volume := filepath.VolumeName(path)
-	resolved := volume + string(filepath.Separator)
-	segments := strings.Split(filepath.ToSlash(path[len(volume):]), "/")
-	for i, segment := range segments {
-		if segment == "" || segment == "." {
-			continue
-		}
-		resolved = filepath.Join(resolved, segment)
-		info, err := os.Lstat(resolved)
-		if err != nil {
-			return filepath.Join(append([]string{resolved}, segments[i+1:]...)...)
-		}
-		// A link to a file that does not exist yet can still be written through.
-		if info.Mode()&fs.ModeSymlink != 0 && links > 0 {
-			if target, err := os.Readlink(resolved); err == nil {
-				if !filepath.IsAbs(target) {
-					target = filepath.Dir(resolved) + string(filepath.Separator) + target
-				}
-				return followLinks(strings.Join(append([]string{target}, segments[i+1:]...), "/"), links-1)
-			}
-		}
-	}
-	return resolved
 }

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/remit/remit/internal/engine"
 	"github.com/remit/remit/internal/gatetest"
+	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/pin"
 	"github.com/remit/remit/reason"
 )
@@ -63,5 +65,65 @@ func TestToolsAreHeldToTheLockFile(t *testing.T) {
 	gate.Expect(reason.ToolUnpinned, agent.Call("list", ""), engine.Observed{Listed: &pin.Listing{}})
 	if entries := decisions(gate); entries[0].Data.Pin != "unpinned" || entries[1].Data.Pin != reviewed.Listed.Digest {
 		t.Errorf("recorded pins %q and %q", entries[0].Data.Pin, entries[1].Data.Pin)
+	}
+}
+
+func TestNoDetourReachesTheGatesFiles(t *testing.T) {
+	site := gatetest.New(t, granted)
+	home, served := filepath.Dir(site.PolicyFile), t.TempDir()
+	must(t, os.Symlink(home, filepath.Join(served, "link")))
+	must(t, os.Symlink(filepath.Dir(home), filepath.Join(served, "above")))
+	gate := site.Open(engine.Options{Protect: []string{home + "/cl\u00e9.key"}, PathBases: []string{served}})
+	agent, name := site.Root(comments), filepath.Base(home)
+	var many strings.Builder
+	for i := range 2 * limit.PathLookups {
+		fmt.Fprintf(&many, `"row %d",`, i)
+	}
+
+	for detour, args := range map[string]func(file string) string{
+		"after many strings":  func(file string) string { return `{"paths":[` + many.String() + `"link/` + file + `"]}` },
+		"by a missing folder": func(file string) string { return pathArgument("missing/../link/../" + name + "/" + file) },
+		"by a relative URL":   func(file string) string { return pathArgument("file:link/" + file) },
+	} {
+		t.Run(detour, func(t *testing.T) {
+			if got := gate.Authorize(t.Context(), agent.Call("list", args("remit.yaml")), engine.Observed{}); got.Reason != reason.ProtectedPath {
+				t.Errorf("the policy: %+v", got)
+			}
+			if got := gate.Authorize(t.Context(), agent.Call("list", args("notes.txt")), engine.Observed{}); got.Outcome != engine.Allow {
+				t.Errorf("another file: %+v", got)
+			}
+		})
+	}
+	for path, want := range map[string]reason.Reason{
+		"above/" + name: reason.ProtectedPath, "above/other": "", home + "/cle\u0301.key": reason.ProtectedPath, home + "/cle.key": "",
+	} {
+		if got := gate.Authorize(t.Context(), agent.Call("list", pathArgument(path)), engine.Observed{}); got.Reason != want {
+			t.Errorf("%s: got %+v, want %q", path, got, want)
+		}
+	}
+}
+
+func TestAWordIsADirectoryOnlyWhereAPathIsExpected(t *testing.T) {
+	site := gatetest.New(t, granted)
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	gate := site.Open(engine.Options{Protect: []string{home + "/projects/agent.key"}, PathBases: []string{home + "/work", home}})
+	agent := site.Root(comments)
+	route, _ := json.Marshal(filepath.Dir(home)) // as "/users" is on a Mac
+
+	for args, want := range map[string]reason.Reason{
+		`{"table":"projects"}`:                        "",
+		`{"path":"a","table":"projects"}`:             "",
+		`{"rows":[{"path":"a"},"projects"]}`:          "",
+		`{"path":` + string(route) + `}`:              "",
+		`{"source":"projects"}`:                       reason.ProtectedPath,
+		`{"table":"./projects"}`:                      reason.ProtectedPath,
+		`{"steps":[{"oldPath":"projects"}]}`:          reason.ProtectedPath,
+		`{"paths":[{"table":"a"},"projects"]}`:        reason.ProtectedPath,
+		`{"files":{"a":{"mode":1},"projects":false}}`: reason.ProtectedPath,
+	} {
+		if got := gate.Authorize(t.Context(), agent.Call("list", args), engine.Observed{}); got.Reason != want {
+			t.Errorf("%s: got %+v, want %q", args, got, want)
+		}
 	}
 }

@@ -11,8 +11,8 @@ const (
 
 	// PathBytes is the length of a string that is tried as a path to the gate's own files.
 	PathBytes = 4096
-	// PathLookups is how many of one call's strings have their symbolic links
-	// followed for that check. The rest are compared by name.
+	// PathLookups is how many absent names that check asks one directory for, in
+	// one call, before it reads the directory's listing instead.
 	PathLookups = 4096
 
 	// KeptArgumentBytes is the size of the constrained arguments that one log
