@@ -7,10 +7,12 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/remit/remit/internal/engine"
+	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/sig"
 	"github.com/remit/remit/internal/state"
@@ -76,11 +78,17 @@ func (r *Renewing) Chain(ctx context.Context) (token.Chain, error) {
 	defer r.mu.Unlock()
 	// Round drops the monotonic reading, which stands still while a laptop sleeps.
 	current, now := r.engine.Policy(), r.engine.Now().Round(0)
-	if age := now.Sub(r.renewed); current == r.policy && age >= 0 && age < renewAfter {
-		return r.chain, nil
+	if current == r.policy {
+		switch keep, err := r.keepsRoot(ctx, now); {
+		case err != nil:
+			return nil, asRefusal(err)
+		case keep:
+			return r.chain, nil
+		}
 	}
 	chain, err := FromGrant(current, r.key, token.Claims{
-		Holder: r.holder.Public(), Principal: r.principal, Request: r.request, IssuedAt: now, Expires: now.Add(rootLifetime),
+		Holder: r.holder.Public(), Principal: r.principal, Request: r.request,
+		IssuedAt: now, Expires: now.Add(rootLifetime + longestWait(current)),
 	}, nil)
 	if err == nil {
 		err = r.succeed(ctx, chain.Leaf().Digest())
@@ -90,6 +98,35 @@ func (r *Renewing) Chain(ctx context.Context) (token.Chain, error) {
 	}
 	r.chain, r.policy, r.renewed = chain, current, now
 	return chain, nil
+}
+
+// keepsRoot puts renewal off while a call waits for its approval or its retry,
+// since both are good only under the token that made the call.
+func (r *Renewing) keepsRoot(ctx context.Context, now time.Time) (bool, error) {
+	if age := now.Sub(r.renewed); age < renewAfter || age >= renewAfter+longestWait(r.policy) {
+		return age >= 0 && age < renewAfter, nil
+	}
+	digest := r.chain.Leaf().Digest()
+	waits, err := r.engine.State().CallWaits(ctx, digest, now)
+	if err != nil {
+		return false, errors.Join(store.ErrUnavailable, err)
+	}
+	if !waits {
+		return false, nil
+	}
+	return true, r.succeed(ctx, digest) // a revocation stops this as it stops a renewal
+}
+
+// longestWait is how long a call may wait for approvers, for its retry, and for
+// the user's input. With neither approvals nor payments, a retry loses nothing by a new root.
+func longestWait(p *policy.Policy) time.Duration {
+	switch {
+	case p.Approvals != nil:
+		return 2*min(p.Approvals.Lifetime(), limit.TokenLifetime/4) + limit.ContinuationAge
+	case p.Payments != nil:
+		return limit.ContinuationAge
+	}
+	return 0
 }
 
 // succeed records a root as the successor of the holder's earlier ones, unless
@@ -114,9 +151,10 @@ func (r *Renewing) succeed(ctx context.Context, digest string) error {
 				return reason.Revoked.Errorf("%s was revoked, so the proxy issues no new root; see `remit revoke --help`", subject)
 			}
 		}
-		roots, _ := row.Get(tx)
-		roots = append(roots, digest)
-		row.Put(tx, roots[max(0, len(roots)-rememberedRoots):], state.Forever)
+		if roots, _ := row.Get(tx); !slices.Contains(roots, digest) {
+			roots = append(roots, digest)
+			row.Put(tx, roots[max(0, len(roots)-rememberedRoots):], state.Forever)
+		}
 		return nil
 	})
 }

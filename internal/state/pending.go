@@ -1,6 +1,7 @@
 package state
 
 import (
+	"context"
 	"maps"
 	"time"
 
@@ -60,4 +61,19 @@ func (p Pending) Delete(tx *store.Tx) {
 	delete(queued, p.Pending)
 	queues.Key(p.Principal).Put(tx, queued, Forever)
 	p.Row().Delete(tx)
+}
+
+// CallWaits reports whether a call under this leaf is pending, or may still be retried free of charge.
+func (s *State) CallWaits(ctx context.Context, leaf string, now time.Time) (bool, error) {
+	for pending, err := range PendingCalls.Scan(ctx, s.Store, leaf) {
+		if err != nil || now.Before(pending.Expires) {
+			return err == nil, err
+		}
+	}
+	for retry, err := range Continuations.Scan(ctx, s.Store, leaf) {
+		if err != nil || now.Before(retry.Expires) {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
