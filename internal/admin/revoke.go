@@ -2,12 +2,12 @@ package admin
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/remit/remit/internal/evidence"
+	"github.com/remit/remit/internal/jws"
 	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/sig"
 	"github.com/remit/remit/internal/state"
@@ -83,7 +83,7 @@ func (a *Admin) recordStop(tx *store.Tx, subject state.Subject, operation eviden
 func (a *Admin) warnOfSlip(ctx context.Context, subject state.Subject) {
 	switch subject.Kind {
 	case state.KindPrincipal:
-		if len(a.policy.Grant(subject.Name)) == 0 && len(a.policy.Groups()) == 0 {
+		if len(a.policy.Grant(subject.Name)) == 0 && !a.policy.HasGroups() {
 			a.log.Warn("the policy has no such principal; check the spelling", "principal", subject.Name)
 		}
 	case state.KindToken:
@@ -103,7 +103,7 @@ func checkSubject(subject state.Subject, kinds ...string) error {
 	}
 	switch subject.Kind {
 	case state.KindToken:
-		if digest, err := base64.RawURLEncoding.Strict().DecodeString(subject.Name); err != nil || len(digest) != 32 {
+		if digest, err := jws.Decode(subject.Name); err != nil || len(digest) != 32 {
 			return errors.New("a token is named by its whole digest, 43 characters, which `remit inspect` and `remit log trace` show")
 		}
 	case state.KindKey:

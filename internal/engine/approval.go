@@ -14,7 +14,7 @@ import (
 
 // findsHold describes the call for its approvers, if it needs any.
 func (c *call) findsHold() error {
-	if !c.mustBeApproved && !c.policy.Approvals.Holds(c.request.Tool, c.request.Args) {
+	if !c.mustBeApproved && !c.policy.Approvals.Holds(c.request.Tool, c.arguments()) {
 		return nil
 	}
 	if len(c.request.Args) > limit.PendingArgumentBytes {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/remit/remit/internal/callargs"
+	"github.com/remit/remit/internal/canon"
 	"github.com/remit/remit/internal/config"
 	"github.com/remit/remit/internal/evidence"
 	"github.com/remit/remit/internal/payment"
@@ -54,7 +54,10 @@ type call struct {
 
 	standings []standing
 	proofRow  store.Row[struct{}]
+	canonical []byte
 	digest    string
+	// stored is set once the refusal meter has said whether a refusal gets an entry.
+	stored *bool
 	attempt
 }
 
@@ -93,14 +96,22 @@ func (c *call) leaf() token.Claims { return c.hops[len(c.hops)-1] }
 
 func (c *call) holder(hop int) sig.Key { return sig.Key(c.hops[hop].Holder) }
 
+// arguments returns the canonical form, which each later check reads faster.
+// Arguments that have none are returned as they came, for those checks to refuse.
+func (c *call) arguments() []byte {
+	if c.canonical == nil {
+		var err error
+		if c.canonical, err = canon.Canonical(c.request.Args); err != nil {
+			c.canonical = c.request.Args
+		}
+	}
+	return c.canonical
+}
+
 // argumentsDigest is a keyed digest of the arguments, whatever their spacing and order.
 func (c *call) argumentsDigest() string {
 	if c.digest == "" {
-		canonical, err := callargs.Canonical(c.request.Tool, c.request.Args)
-		if err != nil {
-			canonical = c.request.Args
-		}
-		c.digest = c.engine.state.Digest(canonical)
+		c.digest = c.engine.state.Digest(c.arguments())
 	}
 	return c.digest
 }

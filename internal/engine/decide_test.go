@@ -188,6 +188,21 @@ func TestAClockThatStepsBackReopensNoProof(t *testing.T) {
 	gate.Expect(reason.ProofExpired, request)
 }
 
+func TestAProofIsRememberedWhileTheStoresClockWouldAcceptIt(t *testing.T) {
+	site, gate := open(t, granted)
+	agent, ahead := site.Root(comments), site.Open(engine.Options{})
+	ahead.RunAheadOfStore(10 * time.Minute)
+	site.Advance(10 * time.Minute)
+	request := agent.Call("list", "")
+	site.Advance(-10 * time.Minute)
+	ahead.Expect("", request)
+
+	site.Advance(10 * time.Minute)
+	_, err := gate.State().Prune(t.Context())
+	must(t, err)
+	gate.Expect(reason.ProofReplayed, request)
+}
+
 func TestASignerSixSecondsAheadIsAllowed(t *testing.T) {
 	site, gate := open(t, granted)
 	site.Advance(6 * time.Second)
@@ -265,6 +280,16 @@ func TestRevocation(t *testing.T) {
 			must(t, err)
 			gate.Expect("", middle.Call("list", ""))
 		})
+	}
+}
+
+func TestARevocationThatCouldMatchNoTokenIsRefused(t *testing.T) {
+	site, gate := open(t, granted)
+	digest := site.Root(comments).Chain.Leaf().Digest()
+	for name, valid := range map[string]bool{digest: true, digest + "\r": false, digest[:20] + "\n" + digest[20:]: false, digest[1:]: false} {
+		if _, err := gate.Admin().Revoke(t.Context(), state.Token(name), ""); (err == nil) != valid {
+			t.Errorf("%q: %v", name, err)
+		}
 	}
 }
 

@@ -14,14 +14,14 @@ func (c *call) principalPermitted() error {
 			quote.Short(c.chain[0].Issuer()), quote.Name(principal)))
 	}
 	c.grant = c.policy.Grant(principal)
-	refusal := c.grant.Allows(c.request.Tool, c.request.Args)
-	if refusal != nil && len(c.policy.Groups()) > 0 {
+	refusal := c.grant.Allows(c.request.Tool, c.arguments())
+	if refusal != nil && c.policy.HasGroups() {
 		membership, _, err := state.Memberships.Key(principal).Load(c.ctx, c.engine.state.Store)
 		if err != nil {
 			return err
 		}
 		c.grant = c.policy.Grant(principal, membership.Groups...)
-		refusal = c.grant.Allows(c.request.Tool, c.request.Args)
+		refusal = c.grant.Allows(c.request.Tool, c.arguments())
 	}
 	switch {
 	case refusal == nil:

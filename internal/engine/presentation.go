@@ -55,7 +55,7 @@ func (c *call) proofVerifies() error {
 		return reason.PresentationMissing.Errorf("the call has a chain and no proof (aat_pop)")
 	}
 	proof, err := c.chain.VerifyProof(c.request.Proof, token.Call{
-		Tool: c.request.Tool, Args: c.request.Args, Audience: c.policy.Audience, Time: c.now,
+		Tool: c.request.Tool, Args: c.arguments(), Audience: c.policy.Audience, Time: c.now,
 	})
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (c *call) proofVerifies() error {
 	return nil
 }
 
-func (c *call) argumentsFit() error { return c.chain.Allows(c.request.Tool, c.request.Args) }
+func (c *call) argumentsFit() error { return c.chain.Allows(c.request.Tool, c.arguments()) }
 
 func (c *call) lineageHolds() error {
 	_, _, err := c.chain.Lineage()

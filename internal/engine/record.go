@@ -48,9 +48,9 @@ func (c *call) describe() evidence.Decision {
 
 // constrainedArguments keeps what the leaf or the principal's grant constrains.
 func (c *call) constrainedArguments() jsontext.Value {
-	kept := c.leaf().Scope.Constrained(c.request.Tool, c.request.Args)
+	kept := c.leaf().Scope.Constrained(c.request.Tool, c.arguments())
 	for _, granted := range c.grant {
-		if more := granted.Constrained(c.request.Tool, c.request.Args); len(more) > len("{}") && !bytes.Equal(more, kept) {
+		if more := granted.Constrained(c.request.Tool, c.arguments()); len(more) > len("{}") && !bytes.Equal(more, kept) {
 			kept = union(more, kept)
 		}
 	}

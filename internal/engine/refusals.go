@@ -27,7 +27,15 @@ func newRefusalMeter() *refusalMeter {
 }
 
 // admit reports whether the refusal gets an entry of its own, and counts it if not.
+// It meters a call once, however often the store runs its transaction.
 func (m *refusalMeter) admit(c *call, why reason.Reason) bool {
+	if c.stored == nil {
+		c.stored = new(m.meter(c, why))
+	}
+	return *c.stored
+}
+
+func (m *refusalMeter) meter(c *call, why reason.Reason) (stored bool) {
 	var root string
 	var lineage evidence.Lineage
 	if c.proof != nil {

@@ -35,6 +35,10 @@ func (c *call) proofUnused(tx *store.Tx) error {
 	if _, used := c.proofRow.Get(tx); used {
 		return reason.ProofReplayed.Errorf("this proof has been used; sign the call again")
 	}
-	c.onAllow(func(tx *store.Tx) { c.proofRow.Put(tx, struct{}{}, tx.Now().Add(proofMemory)) })
+	forget := tx.Now().Add(proofMemory)
+	if forget.Before(c.proof.Expires) {
+		forget = c.proof.Expires // this gate's clock is ahead of the store's, and another gate's may not be
+	}
+	c.onAllow(func(tx *store.Tx) { c.proofRow.Put(tx, struct{}{}, forget) })
 	return nil
 }

@@ -133,18 +133,16 @@ func (p *Policy) addPrincipals(entries map[string]toolsEntry) (err error) {
 	return nil
 }
 
-func (p *Policy) addGroups(entries map[string]groupEntry) error {
-	p.groups = map[string]group{}
-	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		tools, err := ParseTools(entries[name].Tools)
-		if err != nil {
+func (p *Policy) addGroups(entries map[string]groupEntry) (err error) {
+	p.groups, p.listedIn = map[string]scope.Scope{}, map[string][]string{}
+	p.groupNames = slices.Sorted(maps.Keys(entries))
+	for _, name := range p.groupNames {
+		if p.groups[name], err = ParseTools(entries[name].Tools); err != nil {
 			return yamlfile.At(name, yamlfile.At("tools", err))
 		}
-		members := map[string]bool{}
 		for _, member := range entries[name].Members {
-			members[member] = true
+			p.listedIn[member] = append(p.listedIn[member], name)
 		}
-		p.groups[name] = group{members, tools}
 	}
 	return nil
 }

@@ -28,13 +28,11 @@ type Policy struct {
 	// nameable lists the principals that each issuer may name; nil is anyone.
 	nameable   map[string][]string
 	principals map[string]scope.Scope
-	groups     map[string]group
+	groups     map[string]scope.Scope
+	groupNames []string
+	// listedIn has the groups that list each member.
+	listedIn   map[string][]string
 	agentNames map[sig.Key]string
-}
-
-type group struct {
-	members map[string]bool
-	tools   scope.Scope
 }
 
 // MayName reports whether issuer may issue roots for principal. An entry that
@@ -63,32 +61,30 @@ func (p *Policy) Grant(principal string, signedInGroups ...string) (grant Grant)
 	if own, ok := p.principals[principal]; ok {
 		grant = append(grant, own)
 	}
-	for _, name := range p.Groups() {
-		if g := p.groups[name]; g.members[principal] || slices.Contains(signedInGroups, name) {
-			grant = append(grant, g.tools)
+	names := slices.Concat(p.listedIn[principal], signedInGroups)
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if tools, ok := p.groups[name]; ok {
+			grant = append(grant, tools)
 		}
 	}
 	return grant
 }
 
 // Groups returns the names of the groups, sorted.
-func (p *Policy) Groups() []string { return slices.Sorted(maps.Keys(p.groups)) }
+func (p *Policy) Groups() []string { return slices.Clone(p.groupNames) }
+
+// HasGroups reports whether the policy has any group.
+func (p *Policy) HasGroups() bool { return len(p.groups) > 0 }
 
 // Principals returns every principal that the policy names, sorted.
 func (p *Policy) Principals() []string {
-	names := slices.Collect(maps.Keys(p.principals))
-	for _, g := range p.groups {
-		names = slices.AppendSeq(names, maps.Keys(g.members))
-	}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(p.principals)), maps.Keys(p.listedIn))
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
 // Tools returns every tool that anyone is granted, sorted.
 func (p *Policy) Tools() []string {
-	all := Grant(slices.Collect(maps.Values(p.principals)))
-	for _, g := range p.groups {
-		all = append(all, g.tools)
-	}
-	return all.Tools()
+	return Grant(slices.AppendSeq(slices.Collect(maps.Values(p.principals)), maps.Values(p.groups))).Tools()
 }
