@@ -71,7 +71,7 @@ func TestContextChosenByTheClient(t *testing.T) {
 // stream starts a streaming call, and returns what reads its next event.
 func (w *world) stream(binding string, who gatetest.Agent, tool, method, params string) (next func() answer, stop func()) {
 	verb, target, body := wire(binding, method, params)
-	response := w.open(verb, target, body, front.PresentationHeader, presentation(who, tool, params).Header())
+	response := w.open(verb, target, body, front.PresentationHeader, presentation(who, tool, params).Header()) //nolint:bodyclose // stop closes it
 	lines := bufio.NewScanner(response.Body)
 	return func() answer {
 		for lines.Scan() {
