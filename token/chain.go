@@ -9,7 +9,9 @@ import (
 	"github.com/remit/remit/internal/jws"
 	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/quote"
+	"github.com/remit/remit/internal/sig"
 	"github.com/remit/remit/reason"
+	"github.com/remit/remit/scope"
 )
 
 // A Chain is a root token and the tokens derived from it, in order. Only one
@@ -27,13 +29,7 @@ func Parse(tokens []string) (Chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	chain := Chain{root}
-	for _, compact := range tokens[1:] {
-		if chain, err = chain.extend(compact); err != nil {
-			return chain, err
-		}
-	}
-	return chain, nil
+	return Chain{root}.grow(tokens[1:]...)
 }
 
 // Strings returns the tokens in compact form, root first.
@@ -118,7 +114,7 @@ func (most sizes) check(tokens []string) error {
 }
 
 // read returns the token at hop. It reads no claim until authentic has accepted the signature.
-func read(hop int, compact string, authentic func(jws.Message) error) (*Token, error) {
+func read(hop int, compact string, above scope.Scope, authentic func(jws.Message) error) (*Token, error) {
 	message, err := jws.Parse(compact, tokenType)
 	if err == nil {
 		err = authentic(message)
@@ -126,7 +122,7 @@ func read(hop int, compact string, authentic func(jws.Message) error) (*Token, e
 	if err != nil {
 		return nil, atHop(hop, "", err)
 	}
-	t, err := decode(compact, message)
+	t, err := decode(compact, message, above)
 	if reason.Of(err) == reason.RequestMalformed {
 		err = reason.ChainInvalid.Errorf("%v", err) // a scope's fault is its token's
 	}
@@ -134,7 +130,7 @@ func read(hop int, compact string, authentic func(jws.Message) error) (*Token, e
 }
 
 func readRoot(compact string, authentic func(jws.Message) error) (*Token, error) {
-	t, err := read(0, compact, authentic)
+	t, err := read(0, compact, scope.Scope{}, authentic)
 	switch {
 	case err != nil:
 		return nil, err
@@ -146,11 +142,25 @@ func readRoot(compact string, authentic func(jws.Message) error) (*Token, error)
 	return t, nil
 }
 
+// grow extends c as far as it can. Each child's signature shows that its parent's
+// holder is on the curve, so only the last holder needs that costly check.
+func (c Chain) grow(tokens ...string) (_ Chain, err error) {
+	for _, compact := range tokens {
+		if c, err = c.extend(compact); err != nil {
+			break
+		}
+	}
+	if fault := sig.CheckKey(c.Leaf().holder[:]); fault != nil {
+		return c[:len(c)-1], c.Leaf().blame(holderFault(fault))
+	}
+	return c, err
+}
+
 // extend returns c and one more token. A true child that claims too much is
 // returned too, with the error; any other fault leaves c as it was.
 func (c Chain) extend(compact string) (Chain, error) {
 	parent := c.Leaf()
-	child, err := read(len(c), compact, func(message jws.Message) error {
+	child, err := read(len(c), compact, parent.scope, func(message jws.Message) error {
 		if !message.SignedBy(parent.holder[:]) {
 			return errors.New("the token is not signed by its parent's holder")
 		}

@@ -172,6 +172,17 @@ func TestWeakKeysAreRefused(t *testing.T) {
 		}
 	}
 
+	offCurve := fmt.Sprintf(`{"jwk":{"kty":"OKP","crv":"Ed25519","x":%q}}`, jws.Encode(append([]byte{2}, make([]byte, 31)...)))
+	for hop := range 2 {
+		tokens := withClaim(chainOf(hop+1), "cnf", offCurve)
+		for _, tokens := range [][]string{tokens, append(tokens, chainOf(3)[hop+1].String())} {
+			believed, err := new(Verifier).Chain(tokens, anchors, noon)
+			if expect(t, "a holder off the curve", err, reason.ChainInvalid, fmt.Sprintf("curve (hop %d", hop)); len(believed) != hop {
+				t.Errorf("believed %d tokens, with the fault at hop %d", len(believed), hop)
+			}
+		}
+	}
+
 	root := chainOf(1)[0].String()
 	// Under the identity, R = the base point and S = 1 sign anything.
 	basePoint := append([]byte{0x58}, slices.Repeat([]byte{0x66}, 31)...)

@@ -61,7 +61,7 @@ func (c Chain) Delegate(key crypto.Signer, claims Claims) (Chain, error) {
 	if err := defaultSizes.check(append(c.Strings(), compact)); err != nil {
 		return nil, err
 	}
-	longer, err := c.extend(compact)
+	longer, err := c.grow(compact)
 	if err != nil {
 		return nil, err
 	}

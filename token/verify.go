@@ -87,9 +87,9 @@ func (v *Verifier) Chain(tokens []string, anchors []Anchor, now time.Time) (Chai
 		}
 		chain = Chain{root}
 	}
-	for _, compact := range tokens[len(chain):] {
+	if known < len(tokens) {
 		var err error
-		if chain, err = chain.extend(compact); err != nil {
+		if chain, err = chain.grow(tokens[len(chain):]...); err != nil {
 			return chain, err
 		}
 	}

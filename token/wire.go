@@ -1,6 +1,7 @@
 package token
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
@@ -60,8 +61,9 @@ type detail struct {
 	Tools jsontext.Value `json:"tools"`
 }
 
-// decode reads the claims of a message, and checks all that needs no other token and no clock.
-func decode(compact string, message jws.Message) (*Token, error) {
+// decode reads the claims of a message, and checks all that needs no other
+// token and no clock. A token that repeats the scope above it shares that one.
+func decode(compact string, message jws.Message, above scope.Scope) (*Token, error) {
 	var p payload
 	if err := json.Unmarshal(message.Payload, &p); err != nil {
 		return nil, jsonFault(err)
@@ -78,7 +80,7 @@ func decode(compact string, message jws.Message) (*Token, error) {
 	t.parent, errs[0] = p.parent()
 	t.holder, errs[1] = p.Confirm.Key.public()
 	t.audience, errs[2] = p.audience()
-	t.scope, errs[3] = p.scope()
+	t.scope, errs[3] = p.scope(above)
 	t.profile, errs[4] = decodeProfile(p.Profile)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
@@ -173,7 +175,7 @@ func readString(value jsontext.Value, into *string) bool {
 	return err == nil
 }
 
-func (p *payload) scope() (scope.Scope, error) {
+func (p *payload) scope(above scope.Scope) (scope.Scope, error) {
 	var found []jsontext.Value
 	for _, d := range p.Details {
 		if d.Type == detailType {
@@ -182,6 +184,9 @@ func (p *payload) scope() (scope.Scope, error) {
 	}
 	if len(found) != 1 {
 		return scope.Scope{}, fmt.Errorf("authorization_details has %d entries of type %s, not one", len(found), detailType)
+	}
+	if text, _ := above.MarshalJSON(); bytes.Equal(text, found[0]) {
+		return above, nil
 	}
 	return scope.Parse(found[0])
 }
@@ -194,12 +199,13 @@ func (k jwk) public() (sig.Key, error) {
 	case k.Type != "OKP" || k.Curve != "Ed25519" || err != nil:
 		return sig.Key{}, errors.New("cnf.jwk is not an Ed25519 public key")
 	}
-	key, err := sig.NewKey(x)
-	if err != nil {
-		return sig.Key{}, fmt.Errorf("the holder's key is refused: %w", err)
+	if err := sig.CheckEncoding(x); err != nil { // Chain.grow sees that it is on the curve
+		return sig.Key{}, holderFault(err)
 	}
-	return key, nil
+	return sig.Key(x), nil
 }
+
+func holderFault(err error) error { return fmt.Errorf("the holder's key is refused: %w", err) }
 
 // thumbprintURI is the issuer of every token that key derives (RFC 7638, RFC 9278).
 func thumbprintURI(key sig.Key) string {

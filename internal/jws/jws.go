@@ -50,7 +50,7 @@ func Sign(key crypto.Signer, typ string, payload []byte) (string, error) {
 }
 
 // Verify returns the payload of a message of type typ that key signed. The key
-// must have passed sig.CheckKey.
+// must have passed sig.CheckEncoding.
 func Verify(compact, typ string, key ed25519.PublicKey) ([]byte, error) {
 	message, err := Parse(compact, typ)
 	if err != nil {
@@ -109,7 +109,7 @@ func checkHeader(protected []byte, typ string) error {
 	return nil
 }
 
-// SignedBy reports whether key signed the message. The key must have passed sig.CheckKey.
+// SignedBy reports whether key signed the message. The key must have passed sig.CheckEncoding.
 func (m Message) SignedBy(key ed25519.PublicKey) bool { return sig.Verify(key, m.input, m.signature) }
 
 // Digest returns the base64url SHA-256 of the signing input: header and payload, without the signature.

@@ -17,13 +17,21 @@ import (
 
 // CheckKey refuses a key that is malformed, not canonically encoded, or of small order.
 func CheckKey(key ed25519.PublicKey) error {
-	if len(key) != ed25519.PublicKeySize {
-		return fmt.Errorf("an Ed25519 public key has %d bytes, not %d", ed25519.PublicKeySize, len(key))
+	if err := CheckEncoding(key); err != nil {
+		return err
 	}
-	_, err := new(edwards25519.Point).SetBytes(key)
-	switch {
-	case err != nil:
+	if _, err := new(edwards25519.Point).SetBytes(key); err != nil {
 		return errors.New("the key is not a point on the Ed25519 curve")
+	}
+	return nil
+}
+
+// CheckEncoding is the cheap part of CheckKey. It passes a key that is not on
+// the curve, under which no signature verifies.
+func CheckEncoding(key ed25519.PublicKey) error {
+	switch {
+	case len(key) != ed25519.PublicKeySize:
+		return fmt.Errorf("an Ed25519 public key has %d bytes, not %d", ed25519.PublicKeySize, len(key))
 	case !isCanonical(key):
 		return errors.New("the key is not canonically encoded")
 	case isSmallOrder(key):
@@ -33,7 +41,7 @@ func CheckKey(key ed25519.PublicKey) error {
 }
 
 // Verify reports whether signature is key's signature of message. The key must
-// have passed CheckKey, which costs too much to repeat for every signature.
+// have passed CheckKey or CheckEncoding.
 func Verify(key ed25519.PublicKey, message, signature []byte) bool {
 	if len(key) != ed25519.PublicKeySize || len(signature) != ed25519.SignatureSize {
 		return false
