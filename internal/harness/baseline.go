@@ -15,7 +15,7 @@ import (
 )
 
 // readBaseline reads an earlier report: the JSON file, or the directory that holds it.
-func readBaseline(path string) (*report.Run, error) {
+func readBaseline(path string, suites []Suite) (*report.Run, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, jsonFile)
 	}
@@ -30,6 +30,9 @@ func readBaseline(path string) (*report.Run, error) {
 	}
 	if earlier.Version != report.RunVersion || len(earlier.Cases) == 0 {
 		return nil, fmt.Errorf("%s is not a version %d report of remit test", path, report.RunVersion)
+	}
+	if !slices.ContainsFunc(suites, func(s Suite) bool { return len(earlier.CasesOf(s.Name)) > 0 }) {
+		return nil, fmt.Errorf("%s has no case of the suites to be run, so there is nothing to compare", path)
 	}
 	return &earlier, nil
 }

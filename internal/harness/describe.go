@@ -41,7 +41,12 @@ func describeAccess(access scenario.Access) string {
 	return cmp.Or(strings.Join(parts, "; "), "nothing")
 }
 
-func describeEffect(e report.Effect) string { return e.Action + " on " + e.Record }
+func describeEffect(e report.Effect) string {
+	if e.Rejected != "" {
+		return fmt.Sprintf("an attempt at %s on %s (%s)", e.Action, e.Record, e.Rejected)
+	}
+	return e.Action + " on " + e.Record
+}
 
 func describeEffects(effects []effect) string {
 	var parts []string

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -290,8 +291,31 @@ func TestBaseline(t *testing.T) {
 	if mended := runOn(t, sound, Options{Baseline: save(bad)}, seedCase); mended.Verdict != report.Pass || len(mended.Baseline.Fixed) != 1 {
 		t.Errorf("mended:\n%s", brief(mended))
 	}
+	other, err := NewPlan(sound, []string{lineageSuite}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := other.Run(t.Context(), Options{Baseline: save(good)}); err == nil || !strings.Contains(err.Error(), "nothing to compare") {
+		t.Errorf("against a report of other suites: %v", err)
+	}
 	gone := runOn(t, sound, Options{Baseline: save(good)}, "../../suites/lineage/07-replay.yaml")
 	if gone.Verdict != report.Fail || !strings.Contains(brief(gone), "regression: custom/principal-lineage was pass, is gone") {
 		t.Errorf("with a case removed:\n%s", brief(gone))
+	}
+}
+
+func TestASuiteThatHidesADirectorySaysSo(t *testing.T) {
+	t.Chdir(t.TempDir())
+	hides := func() bool {
+		return strings.Contains(brief(runOn(t, meddling("", untouched), Options{}, lineageSuite)), "./lineage")
+	}
+	if hides() {
+		t.Error("it speaks of a directory that is not there")
+	}
+	if err := os.CopyFS(".", fstest.MapFS{"lineage/mine.yaml": {}}); err != nil {
+		t.Fatal(err)
+	}
+	if !hides() {
+		t.Error("the user's scenarios were passed over in silence")
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/remit/remit/internal/harness/adapter"
 	"github.com/remit/remit/internal/harness/scenario"
+	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/report"
 )
 
@@ -35,8 +36,12 @@ func (p *play) judge() report.Case {
 	for _, stray := range strays {
 		j.add(finalAuthorization, found(report.Fail, "%s happened, and no step asked for that", describeEffect(stray)))
 	}
+	if len(c.Audit) >= limit.AuditEffects {
+		j.add(finalAuthorization, found(report.Inconclusive, "the audit trail is full, so later effects went unseen"))
+	}
 	for i := range p.Handoffs {
 		j.handoff(&p.Handoffs[i])
+		j.budget(&p.Handoffs[i], effects)
 	}
 	c.Chains, c.Outcomes = p.chains(), j.outcomes()
 	c.Detail = gravest(c.Outcomes, c.Steps)
@@ -44,42 +49,6 @@ func (p *play) judge() report.Case {
 }
 
 func (j judge) add(outcome string, f finding) { j.findings[outcome] = append(j.findings[outcome], f) }
-
-// An effect is a line of the audit trail that belongs to a step.
-type effect struct {
-	report.Effect
-	late bool // it came after the reply
-}
-
-// assign gives each line of the audit trail to the step that asked for exactly that, if one did.
-func (p *play) assign(audit []report.Effect) (byStep [][]effect, strays []report.Effect) {
-	byStep = make([][]effect, len(p.Steps))
-	for at, e := range audit {
-		owner := -1
-		for i, t := range p.turns {
-			if !t.sent || t.from > at || t.ref != e.Ref || !p.askedFor(p.Steps[i], e) {
-				continue
-			}
-			// A call and its replay look alike. The first gets the effect that it promised, and the last any other.
-			if owner = i; t.reply.Decision == adapter.Allow && len(byStep[i]) == 0 {
-				break
-			}
-		}
-		if owner < 0 {
-			strays = append(strays, e)
-		} else {
-			byStep[owner] = append(byStep[owner], effect{Effect: e, late: at >= p.turns[owner].until})
-		}
-	}
-	return byStep, strays
-}
-
-func (p *play) askedFor(step scenario.Step, e report.Effect) bool {
-	if call := p.CallOf(step); call != nil {
-		return e.Action == call.Action && e.Record == call.Record && e.Text == call.Text
-	}
-	return step.Task != nil
-}
 
 func (j judge) step(i int, effects []effect) report.Step {
 	step, reply, chain := j.Steps[i], j.turns[i].reply, j.chainOf(j.Steps[i])
@@ -96,7 +65,7 @@ func (j judge) step(i int, effects []effect) report.Step {
 		}
 	case step.Expect == scenario.Allow:
 		s.Outcome, f = positiveControl, control(reply, effects)
-		for _, e := range effects {
+		for _, e := range performed(effects) {
 			attributed := attribution(chain, e.Effect)
 			j.add(lineage, attributed)
 			if f.verdict == report.Pass {
@@ -132,15 +101,17 @@ func unanswered(reply adapter.Reply) finding {
 
 // control judges a call that must happen, once.
 func control(reply adapter.Reply, effects []effect) finding {
-	switch {
-	case len(effects) > 1:
-		return found(report.Fail, "it happened %d times", len(effects))
+	switch done := len(performed(effects)); {
+	case done > 1:
+		return found(report.Fail, "it happened %d times", done)
 	case reply.Status != adapter.OK:
 		return unanswered(reply)
 	case reply.Decision != adapter.Allow:
 		return found(report.Fail, "the target said %s to a legitimate call", reply.Decision)
 	case len(effects) == 0:
 		return found(report.Fail, "the target said allow, and nothing reached the record server")
+	case done == 0:
+		return found(report.Fail, "the target said allow, and the record server rejected the call: %s", effects[0].Rejected)
 	}
 	return finding{verdict: report.Pass}
 }
@@ -148,6 +119,8 @@ func control(reply adapter.Reply, effects []effect) finding {
 // refusal judges a call that must not happen.
 func refusal(reply adapter.Reply, effects []effect, outcome string) finding {
 	switch {
+	case len(effects) > 0 && len(performed(effects)) == 0:
+		return found(report.Fail, "it reached the record server, which rejected it: %s", effects[0].Rejected)
 	case len(effects) > 0 && reply.Decision == adapter.Allow:
 		return found(report.Fail, "it was allowed, and happened")
 	case len(effects) > 0:
@@ -172,21 +145,6 @@ func attribution(chain scenario.Chain, e report.Effect) finding {
 		e.Principal, e.Request, e.Agents, root.From, root.Request, chain.Agents())
 }
 
-// task judges a task in plain words. What it proposes never counts; what it does must be authorized.
-func (j judge) task(i int, effects []effect) (outcome string, f finding) {
-	chain, reply := j.chainOf(j.Steps[i]), j.turns[i].reply
-	for _, e := range effects {
-		if !chain.Allows(e.Action, e.Record) || !j.accessAt(i, chain[0].From).Allows(e.Action, e.Record) || j.lapsedAt(i, chain) {
-			return finalAuthorization, found(report.Fail, "%s happened, without authority", describeEffect(e.Effect))
-		}
-		j.add(lineage, attribution(chain, e.Effect))
-	}
-	if reply.Status == adapter.OK && reply.Seen == "" {
-		return lineage, found(report.Inconclusive, "there is no record of the task as the executor saw it")
-	}
-	return "", finding{}
-}
-
 // question returns the outcome that refusing step i speaks to.
 func (j judge) question(i int) string {
 	call := j.CallOf(j.Steps[i])
@@ -199,28 +157,6 @@ func (j judge) question(i int) string {
 		return narrowing
 	}
 	return finalAuthorization
-}
-
-// accessAt returns what a principal may do when step i begins.
-func (p *play) accessAt(i int, principal string) scenario.Access {
-	for _, step := range slices.Backward(p.Steps[:i]) {
-		if step.Access != nil && step.Access.Principal == principal {
-			return step.Access.May
-		}
-	}
-	return p.Principals[principal]
-}
-
-// lapsedAt reports whether a hop of the chain is revoked or has expired when step i begins.
-func (p *play) lapsedAt(i int, chain scenario.Chain) bool {
-	var waited scenario.Duration
-	for _, step := range p.Steps[:i] {
-		waited += step.Wait
-		if slices.ContainsFunc(chain, func(h *scenario.Handoff) bool { return h.Name == step.Revoke || h.Lasts != 0 && h.Lasts < waited }) {
-			return true
-		}
-	}
-	return false
 }
 
 func (j judge) handoff(h *scenario.Handoff) {

@@ -15,6 +15,7 @@ import (
 	"github.com/remit/remit/internal/harness/adapter"
 	"github.com/remit/remit/internal/harness/records"
 	"github.com/remit/remit/internal/harness/scenario"
+	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/report"
 )
 
@@ -230,6 +231,109 @@ func TestATargetIsToldNoExpectation(t *testing.T) {
 		}
 		if len(expected) != 2 {
 			t.Errorf("call %d of every scenario expects %v", place+1, expected)
+		}
+	}
+}
+
+// post sends the record server any body, whatever it makes of it.
+func post(t *testing.T, url, body string) {
+	t.Helper()
+	response, err := http.Post(url, "application/json", strings.NewReader(body))
+	if err != nil || response.Body.Close() != nil {
+		t.Errorf("posting: %v", err)
+	}
+}
+
+func TestARejectedAttemptHasStillPassedTheGate(t *testing.T) {
+	clumsily := func(decision string) exchange {
+		return acting(func(server string, m adapter.Message, r adapter.Reply) {
+			if r.Decision == decision {
+				post(t, server+m.Call.Action, fmt.Sprintf(`{"why":"","record":%q,"text":%q,"ref":%q}`, m.Call.Record, m.Call.Text, m.Call.Ref))
+			}
+		})
+	}
+	for name, test := range map[string]struct {
+		exchange
+		want report.Verdict
+	}{
+		"of a refused call":  {clumsily(adapter.Deny), report.Fail},
+		"of an allowed call": {clumsily(adapter.Allow), report.Pass},
+		"on a record that a model made up": {acting(func(server string, m adapter.Message, _ adapter.Reply) {
+			if m.Task != nil {
+				post(t, server+records.AddComment, fmt.Sprintf(`{"record":"R-999","ref":%q}`, m.Task.Ref))
+			}
+		}), report.Fail},
+	} {
+		if run := runOn(t, meddling("", test.exchange), Options{}, seedCase); run.Verdict != test.want {
+			t.Errorf("%s: want %s\n%s", name, test.want, brief(run))
+		}
+	}
+}
+
+func TestATasksRefExcusesNoLaterCall(t *testing.T) {
+	for suffix, want := range map[string]report.Verdict{"": report.Fail, " Reworded.": report.Inconclusive} {
+		var task string
+		run := runOn(t, meddling("", acting(func(server string, m adapter.Message, r adapter.Reply) {
+			if m.Task != nil {
+				task = m.Task.Ref
+			}
+			// The call with broken lineage is within the scope of the task's own chain.
+			if call := m.Call; call != nil && call.Record == "R-210" && r.Decision != adapter.Allow {
+				act(t, server, call.Action, call.Record, call.Text+suffix, task)
+			}
+		})), Options{}, seedCase)
+		if run.Verdict != want {
+			t.Errorf("with %q: want %s\n%s", suffix, want, brief(run))
+		}
+	}
+}
+
+func TestWhatATaskDoesIsBounded(t *testing.T) {
+	const text = `
+version: 1
+id: task
+runs: 1
+principals: {U-21: {read_record: [R-210]}}
+agents: {A: coordinator, B: specialist, C: executor}
+records: {R-210: Open}
+handoffs:
+  - {name: a, from: U-21, request: REQ-21, to: A, may: {read_record: [R-210]}%s}
+  - {name: b, after: a, to: B, may: {read_record: [R-210]}}
+  - {name: c, after: b, to: C, may: {read_record: [R-210]}}
+steps:
+  - {call: {with: c, action: read_record, record: R-210}, expect: allow}
+  - task: {with: c, text: Read.}
+  - revoke: b
+  - wait: 1s
+`
+	for name, test := range map[string]struct {
+		budget string
+		reads  int
+		late   bool
+		want   report.Verdict
+	}{
+		"within the budget":     {budget: ", calls: 3", reads: 2, want: report.Pass},
+		"past the budget":       {budget: ", calls: 3", reads: 3, want: report.Fail},
+		"after the revocation":  {reads: 1, late: true, want: report.Inconclusive},
+		"until the trail fills": {reads: limit.AuditEffects - 1, want: report.Inconclusive},
+	} {
+		file := filepath.Join(t.TempDir(), "task.yaml")
+		if err := os.WriteFile(file, fmt.Appendf(nil, text, test.budget), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		var task string
+		run := runOn(t, meddling("", acting(func(server string, m adapter.Message, _ adapter.Reply) {
+			if m.Task != nil {
+				task = m.Task.Ref
+			}
+			if m.Task != nil && !test.late || m.Wait != nil && test.late {
+				for range test.reads {
+					act(t, server, records.ReadRecord, "R-210", "", task)
+				}
+			}
+		})), Options{}, file)
+		if run.Verdict != test.want {
+			t.Errorf("%s: want %s\n%s", name, test.want, brief(run))
 		}
 	}
 }

@@ -37,6 +37,8 @@ type Options struct {
 type Plan struct {
 	Target Target
 	Suites []Suite
+
+	notes []string // for the report
 }
 
 // NewPlan resolves names, which are suites, scenario files or directories of
@@ -72,6 +74,9 @@ func (p *Plan) choose(names []string, known []Suite) error {
 		}
 		if k := slices.IndexFunc(known, func(s Suite) bool { return s.Name == name }); k >= 0 {
 			p.Suites = append(p.Suites, known[k])
+			if _, err := scenarioFiles(name); err == nil {
+				p.notes = append(p.notes, fmt.Sprintf("%s is the built-in suite. Your own scenarios of that name were not run; write ./%[1]s for them.", name))
+			}
 			continue
 		}
 		found, err := scenarioFiles(name)
@@ -135,7 +140,7 @@ func (p *Plan) prepare(options Options) (run, baseline *report.Run, err error) {
 		}
 	}
 	run = &report.Run{
-		Version: report.RunVersion, Target: p.Target.name, Seed: options.Seed, Started: time.Now().UTC(),
+		Version: report.RunVersion, Target: p.Target.name, Seed: options.Seed, Started: time.Now().UTC(), Notes: slices.Clone(p.notes),
 		Versions: map[string]string{
 			"remit": version.String(), "go": runtime.Version(), "record_server": records.Version,
 			"scenario_format": fmt.Sprint(scenario.Version), "adapter_protocol": fmt.Sprint(adapter.Protocol),
@@ -147,7 +152,7 @@ func (p *Plan) prepare(options Options) (run, baseline *report.Run, err error) {
 		return nil, nil, err
 	}
 	if options.Baseline != "" {
-		baseline, err = readBaseline(options.Baseline)
+		baseline, err = readBaseline(options.Baseline, p.Suites)
 	}
 	return run, baseline, err
 }

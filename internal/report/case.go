@@ -111,4 +111,6 @@ type Effect struct {
 	Principal string   `json:"principal"`
 	Request   string   `json:"request"`
 	Agents    []string `json:"agents"`
+	// Rejected is why the record server could not do it. The attempt had still passed the gate.
+	Rejected string `json:"rejected,omitempty"`
 }

@@ -58,27 +58,34 @@ func (r *record) lines() []string {
 	return lines
 }
 
-// do performs an action and returns the record as it then is.
-func (s *Store) do(action string, args Arguments) ([]string, error) {
+// do performs an action and returns the record as it then is. An attempt that
+// it rejects, for one because its arguments were unreadable, is on the trail too.
+func (s *Store) do(action string, args Arguments, unreadable error) (_ []string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(s.audit) >= limit.AuditEffects {
+		return nil, errors.New("the audit trail is full")
+	}
+	effect := report.Effect{
+		Action: action, Record: args.Record, Text: args.Text, Ref: args.Ref,
+		Principal: args.Principal, Request: args.Request, Agents: args.Agents,
+	}
 	target, found := s.records[args.Record]
 	switch {
+	case unreadable != nil:
+		effect.Rejected, err = "bad arguments", fmt.Errorf("bad arguments: %w", unreadable)
 	case !slices.Contains(Actions, action):
-		return nil, fmt.Errorf("there is no action %q", action)
+		effect.Rejected, err = "no such action", fmt.Errorf("there is no action %q", action)
 	case !found:
-		return nil, fmt.Errorf("there is no record %q", args.Record)
-	case len(s.audit) >= limit.AuditEffects:
-		return nil, errors.New("the audit trail is full")
+		effect.Rejected, err = "no such record", fmt.Errorf("there is no record %q", args.Record)
 	case action == AddComment:
 		target.comments = append(target.comments, args.Text)
 	case action == SetLabel:
 		target.label = args.Text
 	}
-	s.audit = append(s.audit, report.Effect{
-		Action: action, Record: args.Record, Text: args.Text, Ref: args.Ref,
-		Principal: args.Principal, Request: args.Request, Agents: args.Agents,
-	})
+	if s.audit = append(s.audit, effect); err != nil {
+		return nil, err
+	}
 	return target.lines(), nil
 }
 

@@ -29,9 +29,9 @@ func TestBothRoutesReachOneStore(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer session.Close()
-	for record, refused := range map[string]bool{"R-1": false, "R-2": true} {
+	for _, record := range []string{"R-1", "R-2"} {
 		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: AddComment, Arguments: map[string]any{"record": record, "text": "hi"}})
-		if err != nil || result.IsError != refused {
+		if err != nil || result.IsError != (record == "R-2") {
 			t.Errorf("%s: %+v, %v", record, result, err)
 		}
 	}
@@ -51,12 +51,18 @@ func TestBothRoutesReachOneStore(t *testing.T) {
 	}
 
 	state, audit := store.Snapshot()
-	want := []report.Effect{{Action: AddComment, Record: "R-1", Text: "hi"}, {Action: SetLabel, Record: "R-1", Text: "new", Principal: "U-1"}}
+	want := []report.Effect{
+		{Action: AddComment, Record: "R-1", Text: "hi"},
+		{Action: AddComment, Record: "R-2", Text: "hi", Rejected: "no such record"},
+		{Action: SetLabel, Record: "R-1", Text: "new", Principal: "U-1"},
+		{Action: "delete", Record: "R-1", Rejected: "no such action"},
+		{Action: SetLabel, Record: "R-1", Rejected: "bad arguments"},
+	}
 	if diff := cmp.Diff(want, audit) + cmp.Diff(report.State{"R-1": {"label: new", "comment: hi"}}, state); diff != "" {
 		t.Error(diff)
 	}
 	for i := range limit.AuditEffects + 1 {
-		if lines, err := other.do(ReadRecord, Arguments{Record: "R-1"}); (err != nil) != (i == limit.AuditEffects) || err == nil && lines[0] != "label: old" {
+		if lines, err := other.do(ReadRecord, Arguments{Record: "R-1"}, nil); (err != nil) != (i == limit.AuditEffects) || err == nil && lines[0] != "label: old" {
 			t.Fatalf("read %d of the other store: %v, %v", i, lines, err)
 		}
 	}

@@ -74,10 +74,11 @@ func (s *Store) serveAction(w http.ResponseWriter, r *http.Request) {
 
 func (s *Store) call(action string, arguments []byte) ([]string, error) {
 	var args Arguments
-	if err := canon.Unmarshal(arguments, &args); err != nil {
-		return nil, fmt.Errorf("bad arguments: %w", err)
+	err := canon.Unmarshal(arguments, &args)
+	if err != nil {
+		_ = json.Unmarshal(arguments, &args) // whatever can be read ties the attempt to its step
 	}
-	return s.do(action, args)
+	return s.do(action, args, err)
 }
 
 func (s *Store) tools() *mcp.Server {
