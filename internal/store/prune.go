@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"log/slog"
 	"time"
 
 	"github.com/remit/remit/internal/limit"
@@ -131,19 +130,24 @@ func (s *Store) Prune(ctx context.Context) (Pruned, error) {
 
 // announce logs a change of suspension.
 func (s *Store) announce(ctx context.Context, pruned Pruned) {
-	before := s.suspension.Swap(&pruned.Suspended)
-	level := slog.LevelWarn
-	switch {
-	case before == nil && pruned.Suspended == "", before != nil && *before == pruned.Suspended:
-		return
+	switch before := s.suspension.Swap(&pruned.Suspended); {
+	case before != nil && *before == pruned.Suspended:
 	case pruned.Suspended == "":
-		s.log.InfoContext(ctx, "pruning has resumed")
-		return
+		if s.warned.Swap(false) {
+			s.log.InfoContext(ctx, "pruning has resumed")
+		}
 	case before == nil && pruned.Suspended == ClockJump:
 		// This process did not see the clock move: most likely the gate was stopped.
-		level = slog.LevelDebug
+	case pruned.Suspended == ClockJump:
+		s.warn(ctx, "the clock jumped or the machine slept, so pruning waits; calls are not affected", pruned)
+	default:
+		s.warn(ctx, "the clock is behind the store's, so pruning waits and fresh proofs may look stale; see `remit store status`", pruned)
 	}
-	s.log.Log(ctx, level, "pruning is suspended; see `remit store status`", "reason", pruned.Suspended, "until", pruned.Until)
+}
+
+func (s *Store) warn(ctx context.Context, message string, pruned Pruned) {
+	s.warned.Store(true)
+	s.log.WarnContext(ctx, message, "reason", pruned.Suspended, "until", pruned.Until)
 }
 
 // TrustClock takes the operator's word that the clock is right, which ends any

@@ -152,9 +152,16 @@ func TestOnlyAWitnessedJumpIsAWarning(t *testing.T) {
 	wantPruned(t, running, 0, "")
 	at.advance(3 * day)
 
-	wantPruned(t, openWith(t, at.location, options), 0, store.ClockJump)
+	restarted := openWith(t, at.location, options)
+	wantPruned(t, restarted, 0, store.ClockJump)
 	equal(t, "the log after a restart", log.String(), "")
 	wantPruned(t, running, 0, store.ClockJump)
 	wantPruned(t, running, 0, store.ClockJump)
 	equal(t, "warnings", strings.Count(log.String(), "level=WARN"), 1)
+
+	_, err := running.TrustClock(t.Context())
+	must(t, err)
+	wantPruned(t, restarted, 0, "")
+	wantPruned(t, running, 0, "")
+	equal(t, "all-clears", strings.Count(log.String(), "resumed"), 1)
 }

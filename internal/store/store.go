@@ -63,6 +63,8 @@ type Store struct {
 	log    *slog.Logger
 	// suspension is the outcome of this process's last pruning, if it has had one.
 	suspension atomic.Pointer[string]
+	// warned is set while the log owes an all-clear.
+	warned atomic.Bool
 }
 
 // Open opens the store at a location, and creates or migrates it if need be.
