@@ -69,7 +69,7 @@ func (au Auditor) Trace(ctx context.Context, request string) (account *evidence.
 	if au.ExportFile != "" {
 		return Auditor{ExportFile: au.ExportFile, Stdin: au.Stdin, Log: au.Log}.Report(ctx, request)
 	}
-	a, err := Open(ctx, au.PolicyFile, au.Log)
+	a, err := au.open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +77,20 @@ func (au Auditor) Trace(ctx context.Context, request string) (account *evidence.
 		err = errNoRequest(request)
 	}
 	return account, errors.Join(err, a.Close())
+}
+
+// open never makes a store: an auditor may have only a copy of the policy.
+func (au Auditor) open(ctx context.Context) (*Admin, error) {
+	policy, err := config.LoadPolicy(au.PolicyFile)
+	if err != nil {
+		return nil, err
+	}
+	if err := requireStore(policy); err != nil && au.ExportFile != "" {
+		return nil, fmt.Errorf("there is no store at %s to list the log's keys; give them with --log-key", policy.Location)
+	} else if err != nil {
+		return nil, err
+	}
+	return Open(ctx, au.PolicyFile, au.Log)
 }
 
 func errNoRequest(request string) error {
@@ -94,7 +108,7 @@ func (au Auditor) account(ctx context.Context, part evidence.Part, tracer *evide
 	keysFromStore := len(au.LogKeys) == 0 && au.PolicyFile != ""
 	var a *Admin
 	if keysFromStore || au.ExportFile == "" {
-		if a, err = Open(ctx, au.PolicyFile, au.Log); err != nil {
+		if a, err = au.open(ctx); err != nil {
 			return nil, err
 		}
 		defer a.Close()

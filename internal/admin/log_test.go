@@ -98,6 +98,26 @@ func TestLogQueries(t *testing.T) {
 	}
 }
 
+// The gate and the verifier must agree on what the log leaves out of a call.
+func TestKeptArgumentsVerify(t *testing.T) {
+	for _, test := range []struct{ constraint, value string }{
+		{`{each: "*"}`, `["free", "text"]`},
+		{`"login?next=https://app.example.test"`, `"login?next=https://app.example.test"`},
+		{`"https://user@app.example.test/#top"`, `"https://user@app.example.test/#top"`},
+	} {
+		tools := "{open: {page: " + test.constraint + "}}"
+		site := gatetest.New(t, "principals: {U-21: {tools: "+tools+"}}")
+		call := site.Root(tools, token.Claims{Request: "REQ-1"}).Call("open", `{"page": `+test.value+`}`)
+		if d := site.Open(engine.Options{}).Authorize(t.Context(), call, engine.Observed{}); d.Outcome != engine.Allow {
+			t.Fatalf("%s: %+v", test.constraint, d)
+		}
+		v, err := admin.Auditor{PolicyFile: site.PolicyFile, Log: slog.New(slog.DiscardHandler)}.Verify(t.Context())
+		if err != nil || !v.Verified {
+			t.Errorf("%s: %+v, %v", test.constraint, v, err)
+		}
+	}
+}
+
 func TestLogOfARetryVerifies(t *testing.T) {
 	for _, kept := range []string{"", "evidence: {arguments: all}"} {
 		g := newLoggingGate(t, kept)

@@ -91,12 +91,20 @@ func (u *Upkeep) Prune(ctx context.Context, trustClock bool) (pruning Pruning, e
 
 // withExisting refuses to make a store: a backup of a new one would pass for a real backup.
 func (u *Upkeep) withExisting(ctx context.Context, act func(*store.Store) error) error {
-	if path := u.policy.Location; filepath.IsAbs(path) {
+	if err := requireStore(u.policy); err != nil {
+		return err
+	}
+	return u.with(ctx, act)
+}
+
+// requireStore fails if opening the policy's store would make a new file.
+func requireStore(policy *config.Policy) error {
+	if path := policy.Location; filepath.IsAbs(path) {
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("there is no store at %s; a gate makes it on first use", path)
 		}
 	}
-	return u.with(ctx, act)
+	return nil
 }
 
 func (u *Upkeep) with(ctx context.Context, act func(*store.Store) error) error {

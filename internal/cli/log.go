@@ -87,6 +87,9 @@ It shows what the log says; "remit log verify" shows whether to believe it.`,
 		if err != nil {
 			return err
 		}
+		if auditor.ExportFile != "" {
+			auditor.Log.Info("this is what the export says, and is not verified; `remit log verify` checks it")
+		}
 		return output.print(cmd, account, func(w io.Writer) error { return report.Trace(w, account) })
 	}
 	return cmd

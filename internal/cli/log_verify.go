@@ -20,8 +20,8 @@ and budget sums again. It names the first fault, or lists what it could not
 establish. Keys come from the flags or the policy, never from the export.
 
 Exit 0: verified. 1: a fault was found. 2: the export or a key can't be read.`,
-		Example: `  remit log verify log.jsonl --log-key log.keys --issuer-key issuer.pub --checkpoint monday.checkpoint
-  remit log verify --policy remit.yaml`,
+		Example: `  remit log verify
+  remit log verify log.jsonl --log-key log.keys --issuer-key issuer.pub --checkpoint monday.checkpoint`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	auditor, output := auditorFlags(cmd), formatFlag(cmd)

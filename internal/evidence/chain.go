@@ -80,7 +80,10 @@ func newChainTable() *chainTable {
 func (t *chainTable) link(r *record) {
 	switch d := r.entry.Decision; {
 	case r.Token != "":
-		t.tokens.put(t.tokens.key(r.digest), []byte(r.Token))
+		key := t.tokens.key(r.digest)
+		if _, r.repeated = t.tokens.get(key); !r.repeated {
+			t.tokens.put(key, []byte(r.Token))
+		}
 		r.unreadable = t.tokens.err
 	case d != nil && len(d.Chain) > 0:
 		r.chain, r.unreadable = t.chain(d.Chain)

@@ -27,6 +27,7 @@ const (
 		"comment": {"record": {"constraint_type": "one_of", "values": ["R-210", "R-212"]}, "text": {"constraint_type": "wildcard"}},
 		"fetch": {"url": {"constraint_type": "url_containment", "root": "https://docs.example.test/a"}},
 		"hook": {"url": {"constraint_type": "exact", "value": "https://hooks.example.test/in?key=1"}},
+		"open": {"page": {"constraint_type": "exact", "value": "login?next=https://app.example.test"}},
 		"pay": {}}`
 )
 

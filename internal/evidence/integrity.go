@@ -44,13 +44,16 @@ func (g *integrity) entry(r *record) *Finding {
 		g.gap = Removed.within(g.next, g.next, r.number, "entry %d stands in its place", index)
 		return g.suspect
 	case r.leaf != r.Hash:
-		return Changed.at(r, "its bytes don't match the hash with which it was logged")
+		if finding := g.accuse(Changed.at(r, "its bytes don't match the hash with which it was logged")); finding != nil {
+			return finding
+		}
 	}
 	g.next = index + 1
 	if !g.header.Part.Whole() {
 		return g.included(r)
 	}
-	g.tree.add(r.leaf)
+	// With the stated hash, the next checkpoint tells whether a changed entry is the first.
+	g.tree.add(r.Hash)
 	if g.outside != nil && g.tree.size == g.outside.Tree.N && !g.tree.is(g.outside.Tree) {
 		g.suspect = cmp.Or(g.suspect, Forked.within(0, index, r.number, "they are not the entries that the outside checkpoint covers"))
 	}
@@ -72,10 +75,10 @@ func (g *integrity) included(r *record) *Finding {
 	return nil
 }
 
-// accuse takes a fault of what the latest entry says.
+// accuse takes a fault of the latest entry. In a whole export it waits for the next checkpoint.
 func (g *integrity) accuse(finding *Finding) *Finding {
 	if !g.header.Part.Whole() {
-		return finding // its proof has shown that it was signed
+		return finding
 	}
 	g.suspect = cmp.Or(g.suspect, finding)
 	return nil
@@ -103,7 +106,7 @@ func (g *integrity) checkpoint(r *record) *Finding {
 	case !g.tree.is(c.Tree):
 		return g.unlike(Changed.within(g.verified, g.next-1, r.number, "the signed checkpoint is of other entries, or of another order"))
 	case g.suspect != nil:
-		if g.suspect.Fault != Changed { // a changed token is no part of the tree
+		if g.suspect.Fault != Changed { // the tree holds neither a token nor a changed entry's bytes
 			g.suspect.Message += "; the log key signed this"
 		}
 		return g.suspect
@@ -118,6 +121,9 @@ func (g *integrity) unlike(mismatch *Finding) *Finding {
 	switch {
 	case g.suspect == nil:
 	case g.suspect.Fault == Forked: // the log's own checkpoint says more
+		g.suspect = nil
+	case g.suspect.Fault == Changed && g.suspect.First > mismatch.First:
+		mismatch.Message += "; in " + g.suspect.place() + ", " + g.suspect.Message
 		g.suspect = nil
 	default:
 		g.suspect.Message += "; and the log key did not sign what the export has for " + mismatch.place()

@@ -63,6 +63,9 @@ func TestVerifyNamesTampering(t *testing.T) {
 		"another store named":     {func(x lines) lines { return x.edit(0, testStore, "s-2") }, "entry 0: malformed"},
 		"token removed":           {func(x lines) lines { return slices.Delete(x, 2, 3) }, "entry 0: changed"},
 		"token widened":           {func(x lines) lines { x[3] = x[x.at(5)-1]; return x }, "entry 0: changed"},
+		"token added":             {func(x lines) lines { return slices.Insert(x, x.at(1), x[x.at(5)-1]) }, "entry 1: changed"},
+		"token added last":        {func(x lines) lines { return append(x, `{"token":"a.b.c"}`) }, "entry 8: changed"},
+		"token repeated":          {func(x lines) lines { return slices.Insert(x, x.at(1), x[1]) }, "entry 1: changed"},
 		"widened and rehashed": {func(x lines) lines {
 			return x.edit(x.at(5), `"deny"`, `"allow"`).tidied()
 		}, "entry 5: widened"},
@@ -81,6 +84,16 @@ func TestACheckpointForEachEntryNamesARehashedOne(t *testing.T) {
 	x := l.export(Part{})
 	if v := wantVerdict(t, x.edit(x.at(4), `"mcp"`, `"a2a"`).tidied(), testAudit(), "entry 4: changed"); v.Entries != 4 {
 		t.Errorf("%d entries verified, want 4", v.Entries)
+	}
+}
+
+func TestACarelessChangeDoesNotHideAnEarlierOne(t *testing.T) {
+	for rehashed, want := range map[bool]string{false: "entry 5: changed", true: "entries 3 to 5: changed"} {
+		x := eightEntries().export(Part{})
+		if rehashed {
+			x = x.edit(x.at(3), `"mcp"`, `"a2a"`).tidied()
+		}
+		wantVerdict(t, x.edit(x.at(5), `"mcp"`, `"a2a"`), testAudit(), want)
 	}
 }
 
@@ -174,6 +187,7 @@ func TestUnreadableExports(t *testing.T) {
 		"is empty":                 strings.NewReader("\n"),
 		"not an export":            whole[1:].reader(),
 		"has version 2":            slices.Clone(whole).edit(0, ":1,", ":2,").reader(),
+		"a member that no header":  slices.Clone(whole).edit(0, "}", `,"index":9,"entry":{}}`).reader(),
 		"line 6: not a line":       with("{"),
 		`unknown object member`:    with(`{"key":"ed25519:AAAA"}`),
 		"an entry with its index":  with(`{"entry":{}}`),

@@ -17,6 +17,8 @@ type keptScope struct {
 	whole scope.Scope
 	// stripped also lacks each constraint that might refuse a URL for having been stripped.
 	stripped scope.Scope
+	// embedded lacks only those that name a URL. One that lies inside a query is stripped without trace.
+	embedded scope.Scope
 	err      error
 }
 
@@ -27,7 +29,8 @@ func (c *chain) keptScope(tool string) *keptScope {
 		leaf := claims[len(claims)-1].Scope
 		whole, wholeErr := relax(leaf, tool, func([]byte) bool { return false })
 		stripped, strippedErr := relax(leaf, tool, seesSecrets)
-		kept, _ = c.kept.LoadOrStore(tool, &keptScope{whole, stripped, cmp.Or(wholeErr, strippedErr)})
+		embedded, embeddedErr := relax(leaf, tool, func(constraint []byte) bool { return seesSecrets(constraint) && hasURL(constraint) })
+		kept, _ = c.kept.LoadOrStore(tool, &keptScope{whole, stripped, embedded, cmp.Or(wholeErr, strippedErr, embeddedErr)})
 	}
 	return kept.(*keptScope)
 }
@@ -37,11 +40,16 @@ func (k *keptScope) allows(tool string, args []byte) (unsure bool, err error) {
 	if k.err != nil {
 		return false, k.err
 	}
-	if err = k.whole.Allows(tool, args); err != nil && bytes.Contains(args, []byte("://")) {
+	switch {
+	case k.whole.Allows(tool, args) == nil:
+		return false, nil
+	case hasURL(args):
 		return true, k.stripped.Allows(tool, args)
 	}
-	return false, err
+	return true, k.embedded.Allows(tool, args)
 }
+
+func hasURL(text []byte) bool { return bytes.Contains(text, []byte("://")) }
 
 // seesSecrets reports whether a constraint's answer may turn on a URL's query,
 // fragment or user information. If it names no such part and excludes nothing, it can't.
@@ -50,9 +58,10 @@ func seesSecrets(constraint []byte) bool {
 		bytes.Contains(constraint, []byte(`"not_one_of"`)) || bytes.Contains(constraint, []byte(`"path_containment"`))
 }
 
-// relax returns the scope of one tool in which wildcards, and the constraints that drop picks, allow any value or none.
+// relax returns the scope of one tool in which the arguments that a log leaves
+// out, and those whose constraints drop picks, may have any value or none.
 func relax(s scope.Scope, tool string, drop func(constraint []byte) bool) (scope.Scope, error) {
-	const wildcard, optionalWildcard = `{"constraint_type":"wildcard"}`, `{"constraint_type":"wildcard","optional":true}`
+	const optionalWildcard = `{"constraint_type":"wildcard","optional":true}`
 	text, err := s.MarshalJSON()
 	var tools map[string]map[string]jsontext.Value
 	if err = cmp.Or(err, json.Unmarshal(text, &tools)); err != nil {
@@ -60,7 +69,7 @@ func relax(s scope.Scope, tool string, drop func(constraint []byte) bool) (scope
 	}
 	arguments := tools[tool]
 	for name, constraint := range arguments {
-		if name != "*" && (string(constraint) == wildcard || drop(constraint)) {
+		if name != "*" && (!isKept(s, tool, name) || drop(constraint)) {
 			arguments[name] = jsontext.Value(optionalWildcard)
 		}
 	}
@@ -68,4 +77,10 @@ func relax(s scope.Scope, tool string, drop func(constraint []byte) bool) (scope
 		return scope.Scope{}, err
 	}
 	return scope.Parse(text)
+}
+
+// isKept asks package scope, as the gate does, whether a log keeps an argument.
+func isKept(s scope.Scope, tool, name string) bool {
+	args, err := json.Marshal(map[string]bool{name: true})
+	return err != nil || string(s.Constrained(tool, args)) != "{}"
 }

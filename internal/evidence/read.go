@@ -38,6 +38,8 @@ func Open(r io.Reader) (*Export, error) {
 		err = errors.New("not an export of a log: its first line is not the header that `remit log export` writes")
 	case x.Version != exportVersion:
 		err = fmt.Errorf("the export has version %d, and this remit reads version %d", x.Version, exportVersion)
+	case json.Unmarshal(first.Text, new(Header), json.RejectUnknownMembers(true)) != nil:
+		err = errors.New("its first line has a member that no header has, and that nothing would verify")
 	}
 	if err != nil {
 		x.stop()
@@ -58,6 +60,7 @@ type record struct {
 
 	line
 	digest    string    // of a token
+	repeated  bool      // an earlier token has that digest
 	leaf      tlog.Hash // of an entry, from its bytes
 	entry     Entry
 	undecoded error  // why the entry is not an event of its type

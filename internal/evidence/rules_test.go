@@ -54,6 +54,7 @@ func TestVerifyJudgesSignedEntries(t *testing.T) {
 		"URL in scope":          {func(l *testLog) { call(l, "fetch", `{"url":"https://docs.example.test/a/b"}`) }, "open:"},
 		"URL out of scope":      {func(l *testLog) { call(l, "fetch", `{"url":"https://docs.example.test/b"}`) }, "entry 1: out_of_scope"},
 		"URL without its query": {func(l *testLog) { call(l, "hook", `{"url":"https://hooks.example.test/in"}`) }, "open: arguments"},
+		"URL inside a query":    {func(l *testLog) { call(l, "open", `{"page":"login"}`) }, "open: arguments"},
 
 		"unproven":                 {func(l *testLog) { l.allow().Proven = false }, "entry 1: unproven"},
 		"proof kept":               {func(l *testLog) { proved(l, inScope, inScope) }, "open:"},
@@ -74,6 +75,7 @@ func TestVerifyJudgesSignedEntries(t *testing.T) {
 		"spend understated":  {func(l *testLog) { l.pay("8").Charges[0].Spend = "1" }, "entry 1: mischarged"},
 		"negative amount":    {func(l *testLog) { l.pay("-1") }, "entry 1: mischarged"},
 		"observed":           {func(l *testLog) { calls(l, 6); d := l.allow(); d.Unenforced, d.Charges = true, nil }, "open: enforcement"},
+		"refusal forwarded":  {func(l *testLog) { l.deny().Forwarded = true }, "open: enforcement"},
 		"calls used up":      {func(l *testLog) { calls(l, 6) }, "open:"},
 		"calls overspent":    {func(l *testLog) { calls(l, 7) }, "entry 7: overspent"},
 		"sibling overspends": {func(l *testLog) { calls(l, 6); d := l.allow(); d.Chain = d.Chain[:2] }, "entry 7: overspent"},

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/remit/remit/internal/quote"
 	"github.com/remit/remit/internal/sig"
@@ -38,6 +39,8 @@ type Verification struct {
 	Entries     int64    `json:"entries"`
 	Checkpoints int64    `json:"checkpoints"`
 	Finding     *Finding `json:"finding,omitzero"`
+	// Through is the time of a verified export's last entry. Of what came later it says nothing.
+	Through time.Time `json:"through,omitzero"`
 	// Unestablished lists what a verified export still leaves open.
 	Unestablished []Gap `json:"not_established"`
 }
@@ -73,7 +76,7 @@ func (x *Export) Verify(audit Audit) (*Verification, error) {
 		Store: x.Store, Part: x.Part, Entries: v.verified, Checkpoints: v.checkpoints,
 	}
 	if finding == nil {
-		result.Unestablished = v.gaps()
+		result.Through, result.Unestablished = v.through.UTC(), v.gaps()
 	} else if !x.Part.Whole() && v.accused {
 		result.Entries--
 	}
@@ -84,6 +87,9 @@ type verifier struct {
 	Audit
 	integrity
 	ledger ledger
+	loose  looseTokens
+	// through is the time of the latest entry that has passed.
+	through time.Time
 
 	entries, unenforced, unsure, chainless int64
 	unknown                                map[string]int64 // by type
@@ -132,7 +138,7 @@ func (v *verifier) read(x *Export) (*Finding, error) {
 			return cmp.Or(v.suspect, finding), v.ledger.err
 		}
 	}
-	return cmp.Or(v.suspect, v.end()), nil
+	return cmp.Or(v.suspect, v.end(), v.loose.end(v.next)), nil
 }
 
 func (v *verifier) take(r *record) *Finding {
@@ -140,6 +146,7 @@ func (v *verifier) take(r *record) *Finding {
 	case r.signed != nil:
 		return v.checkpoint(r)
 	case r.Entry == nil:
+		v.loose.add(r)
 		return nil
 	}
 	if v.entries++; v.Progress != nil && v.entries%1024 == 0 {
@@ -148,13 +155,14 @@ func (v *verifier) take(r *record) *Finding {
 	if finding := v.entry(r); finding != nil || v.gap != nil || v.suspect != nil {
 		return finding
 	}
-	if r.finding == nil {
+	if r.finding = cmp.Or(r.finding, v.loose.tie(r)); r.finding == nil {
 		r.finding = v.ledger.enter(r)
 	}
 	if r.finding != nil {
 		v.accused = true
 		return v.accuse(r.finding)
 	}
+	v.through = r.entry.Time
 	v.count(r)
 	if v.Tracer != nil {
 		v.Tracer.add(r.entry, r.chain)
@@ -173,7 +181,7 @@ func (v *verifier) count(r *record) {
 	default:
 		v.unknown["other types"]++
 	}
-	if d := r.entry.Decision; d != nil && d.Unenforced {
+	if d := r.entry.Decision; d != nil && (d.Unenforced || d.Forwarded) {
 		v.unenforced++
 	} else if d != nil && d.Outcome == Allow && r.chain == nil {
 		v.chainless++

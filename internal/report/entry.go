@@ -149,7 +149,7 @@ func describeCounts[Name ~string](counts map[Name]int64) string {
 
 func describePart(part evidence.Part) string {
 	if part.Whole() {
-		return "the whole log"
+		return "the log from its first entry" // not "the whole log": its end may have been cut
 	}
 	text := "a part of the log:" + strings.TrimRight(" "+labelled("request", part.Request), " ")
 	if part.From > 0 {

@@ -118,8 +118,8 @@ func Verification(w io.Writer, v *evidence.Verification) error {
 		}
 		lines = append(lines, "  "+entries+" verified before it")
 	} else {
-		lines = []string{fmt.Sprintf("verified: %s under %s of store %s, %s",
-			entries, counted(v.Checkpoints, "checkpoint", "checkpoints"), v.Store, describePart(v.Part))}
+		lines = []string{fmt.Sprintf("verified: %s under %s of store %s, %s, up to %s",
+			entries, counted(v.Checkpoints, "checkpoint", "checkpoints"), v.Store, describePart(v.Part), stamp(v.Through))}
 	}
 	if len(v.Unestablished) > 0 {
 		lines = append(lines, "not established:")
