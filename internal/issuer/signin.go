@@ -89,7 +89,7 @@ func (s *SignIn) Issue(ctx context.Context, x Exchange) (*token.Token, error) {
 	if err != nil {
 		return nil, err
 	}
-	who, err := s.provider.verify(ctx, p.SignIn, x.UserToken, now)
+	who, err := s.provider.verify(ctx, p.SignIn, x.UserToken, x.Holder, now)
 	if err != nil {
 		return nil, err
 	}

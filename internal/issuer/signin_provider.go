@@ -2,6 +2,7 @@ package issuer
 
 import (
 	"context"
+	"crypto"
 	"errors"
 	"fmt"
 	"io"
@@ -17,9 +18,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/remit/remit/internal/jws"
 	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/policy"
 	"github.com/remit/remit/internal/quote"
+	"github.com/remit/remit/internal/sig"
 )
 
 const (
@@ -57,7 +60,7 @@ type providerKeys struct {
 	err            error
 }
 
-func (c *providerCache) verify(ctx context.Context, rules *policy.SignIn, compact string, now time.Time) (user, error) {
+func (c *providerCache) verify(ctx context.Context, rules *policy.SignIn, compact string, holder sig.Key, now time.Time) (user, error) {
 	signed, err := jose.ParseSignedCompact(compact, userAlgorithms)
 	if err != nil {
 		return user{}, Refuse(InvalidRequest, "subject_token is not a JWT with an RSA, ECDSA or EdDSA signature")
@@ -75,24 +78,51 @@ func (c *providerCache) verify(ctx context.Context, rules *policy.SignIn, compac
 	} else if err != nil {
 		return user{}, Refuse(InvalidRequest, "subject_token does not verify: %v", err)
 	}
-	return userOf(verified, rules, now)
-}
-
-func userOf(verified *oidc.IDToken, rules *policy.SignIn, now time.Time) (user, error) {
-	u := user{subject: verified.Subject, asserted: verified.IssuedAt, expires: earlier(verified.Expiry, verified.IssuedAt.Add(limit.SignInAge))}
 	var claims map[string]any
 	if err := verified.Claims(&claims); err != nil {
 		return user{}, Refuse(InvalidRequest, "subject_token's claims can't be read")
 	}
+	if err := checkPurpose(verified.Audience, claims, rules.ClientID, holder); err != nil {
+		return user{}, err
+	}
+	return userOf(verified, claims, rules, now)
+}
+
+// checkPurpose refuses a genuine token that was made for another client, key or use.
+func checkPurpose(audience []string, claims map[string]any, client string, holder sig.Key) error {
+	confirmation, _ := claims["cnf"].(map[string]any)
+	switch {
+	// Some providers add to a token's audience every client in which its user has a role.
+	case len(audience) > 1 && claims["azp"] != client:
+		return Refuse(InvalidRequest, "subject_token has several audiences, so its azp must be %s", quote.String(client))
+	case claims["events"] != nil:
+		return Refuse(InvalidRequest, "subject_token reports an event, such as a logout, and is no sign-in")
+	case claims["cnf"] != nil && confirmation["jkt"] != thumbprint(holder):
+		return Refuse(InvalidRequest, "subject_token is bound to another key than the one in req_cnf")
+	}
+	return nil
+}
+
+// thumbprint is RFC 7638's.
+func thumbprint(key sig.Key) string {
+	sum, _ := (&jose.JSONWebKey{Key: key.Public()}).Thumbprint(crypto.SHA256) // it has one for any Ed25519 key
+	return jws.Encode(sum)
+}
+
+// typedByUsers are the claims that count only if the provider says that it has verified them.
+var typedByUsers = []string{"email", "phone_number"}
+
+func userOf(verified *oidc.IDToken, claims map[string]any, rules *policy.SignIn, now time.Time) (user, error) {
+	u := user{subject: verified.Subject, asserted: verified.IssuedAt, expires: earlier(verified.Expiry, verified.IssuedAt.Add(limit.SignInAge))}
+	confirmed := claims[rules.PrincipalClaim+"_verified"]
 	u.principal, _ = claims[rules.PrincipalClaim].(string)
 	switch {
 	case u.asserted.After(now.Add(limit.TokenSkew)) || !now.Before(u.expires):
 		return user{}, Refuse(InvalidRequest, "subject_token needs an iat within the last %.0f hours", limit.SignInAge.Hours())
 	case u.principal == "" || len(u.principal) > limit.ClaimBytes:
 		return user{}, Refuse(InvalidRequest, "subject_token's %s must be text of 1 to %d bytes", rules.PrincipalClaim, limit.ClaimBytes)
-	// Many providers let users type any address.
-	case rules.PrincipalClaim == "email" && claims["email_verified"] != true && claims["email_verified"] != "true":
-		return user{}, Refuse(InvalidRequest, "the provider has not verified the email address in subject_token")
+	case slices.Contains(typedByUsers, rules.PrincipalClaim) && confirmed != true && confirmed != "true":
+		return user{}, Refuse(InvalidRequest, "the provider has not verified subject_token's %s", rules.PrincipalClaim)
 	}
 	groups, isList := claims[rules.GroupsClaim].([]any)
 	if !isList {

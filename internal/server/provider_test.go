@@ -97,7 +97,11 @@ const (
 )
 
 func (w *world) signIn(userToken, tools string) *signIn {
-	agent, hash := servertest.NewAgent(), sha256.Sum256([]byte(userToken))
+	return w.signInAs(servertest.NewAgent(), userToken, tools)
+}
+
+func (w *world) signInAs(agent *servertest.Agent, userToken, tools string) *signIn {
+	hash := sha256.Sum256([]byte(userToken))
 	return &signIn{
 		w: w, agent: agent, signer: agent, typ: "dpop+jwt",
 		proof: object{"jti": rand.Text(), "htm": "POST", "htu": w.url + tokenPath, "iat": w.server.gate.Now().Unix(), "ath": jws.Encode(hash[:])},

@@ -24,6 +24,7 @@ import (
 const (
 	exchangeGrant   = "urn:ietf:params:oauth:grant-type:token-exchange"
 	tokenTypePrefix = "urn:ietf:params:oauth:token-type:"
+	issuedType      = tokenTypePrefix + "access_token"
 	detailType      = "attenuating_agent_token"
 )
 
@@ -65,7 +66,7 @@ func (s *Server) exchangeToken(x *exchange) {
 	claims := root.Claims()
 	x.reply(http.StatusOK, map[string]any{
 		"access_token":          root.String(),
-		"issued_token_type":     tokenTypePrefix + "access_token",
+		"issued_token_type":     issuedType,
 		"token_type":            "aat",
 		"expires_in":            claims.Expires.Unix() - claims.IssuedAt.Unix(),
 		"authorization_details": []detail{{detailType, claims.Scope}},
@@ -128,10 +129,14 @@ func parseExchange(body, audience string) (request issuer.Exchange, err error) {
 	}
 	request.UserToken, request.Request = form.Get("subject_token"), form.Get("request_id")
 	switch {
+	case form.Get("grant_type") == "":
+		return request, issuer.Refuse(issuer.InvalidRequest, "give the grant_type %s", exchangeGrant)
 	case form.Get("grant_type") != exchangeGrant:
 		return request, issuer.Refuse(issuer.UnsupportedGrant, "grant_type must be %s", exchangeGrant)
 	case request.UserToken == "" || !isJWT(form.Get("subject_token_type")):
 		return request, issuer.Refuse(issuer.InvalidRequest, "give subject_token, with the subject_token_type %sid_token", tokenTypePrefix)
+	case !slices.Contains([]string{"", issuedType, tokenTypePrefix + "jwt"}, form.Get("requested_token_type")):
+		return request, issuer.Refuse(issuer.InvalidRequest, "the only requested_token_type is %s", issuedType)
 	case form.Get("actor_token") != "":
 		return request, issuer.Refuse(issuer.InvalidRequest, "actor_token is not used: the agent is known by the key in req_cnf")
 	case len(request.Request) > limit.ClaimBytes:

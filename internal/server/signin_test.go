@@ -1,6 +1,7 @@
 package server
 
 import (
+	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
 	"net/http"
@@ -138,6 +139,32 @@ func TestBadUserTokens(t *testing.T) {
 	w.decides(w.signIn(p.token(object{"sub": "1", "email": "U-21", "email_verified": true}), askList).succeeds(), "list_records", "{}", "")
 }
 
+func TestTokensMeantForOthersBuyNoRoot(t *testing.T) {
+	w, p := newSignInWorld(t, "")
+	both := []string{"wiki", "remit"}
+	w.signIn(p.token(object{"aud": both, "azp": "wiki"}), askList).fails(issuer.InvalidRequest, "azp")
+	w.signIn(p.token(object{"aud": both}), askList).fails(issuer.InvalidRequest, "azp")
+	w.signIn(p.token(object{"aud": both, "azp": "remit"}), askList).succeeds()
+	w.signIn(p.token(object{"azp": "the agent's app"}), askList).succeeds()
+
+	logout := object{"events": object{"http://schemas.openid.net/event/backchannel-logout": object{}}}
+	w.signIn(p.token(logout), askList).fails(issuer.InvalidRequest, "logout")
+
+	owner := servertest.NewAgent()
+	thumbprint, err := (&jose.JSONWebKey{Key: owner.Public().Public()}).Thumbprint(crypto.SHA256)
+	check(t, err)
+	bound := p.token(object{"cnf": object{"jkt": jws.Encode(thumbprint)}})
+	w.signIn(bound, askList).fails(issuer.InvalidRequest, "another key")
+	w.signInAs(owner, p.token(object{"cnf": object{"x5t#S256": "certificate"}}), askList).fails(issuer.InvalidRequest, "another key")
+	w.signInAs(owner, bound, askList).succeeds()
+}
+
+func TestATypedPhoneNumberNamesNoPrincipal(t *testing.T) {
+	w, p := newSignInWorld(t, "principal_claim: phone_number")
+	w.signIn(p.token(object{"phone_number": "U-21", "email_verified": true}), askList).fails(issuer.InvalidRequest, "not verified")
+	w.signIn(p.token(object{"phone_number": "U-21", "phone_number_verified": true}), askList).succeeds()
+}
+
 func TestBadTokenRequests(t *testing.T) {
 	w, p := newSignInWorld(t, "")
 	form := func(name string, values ...string) func(*signIn) { return func(s *signIn) { s.form[name] = values } }
@@ -146,7 +173,8 @@ func TestBadTokenRequests(t *testing.T) {
 		issuer.UnsupportedGrant: {form("grant_type", "client_credentials")},
 		issuer.InvalidTarget:    {form("audience", "https://other.example.test"), form("resource", "https://other.example.test")},
 		issuer.InvalidRequest: {
-			form("subject_token"), form("subject_token_type", tokenTypePrefix+"saml2"), form("actor_token", "x"), form("request_id", "a", "b"),
+			form("subject_token"), form("subject_token_type", tokenTypePrefix+"saml2"), form("actor_token", "x"), form("grant_type"),
+			form("requested_token_type", tokenTypePrefix+"refresh_token"), form("request_id", "a", "b"),
 			form("request_id", strings.Repeat("r", limit.ClaimBytes+1)), form("req_cnf"), form("req_cnf", `{"jwk":{"kty":"RSA"}}`),
 			func(s *signIn) { s.form.Set("req_cnf", toJSON(object{"jwk": jose.JSONWebKey{Key: s.agent.Key}})) },
 		},
