@@ -159,6 +159,7 @@ func (m Motion) Digest() (string, error) {
 		call := *m.Subject.Call
 		call.Args, m.Subject.Call = nil, &call
 	}
+	m.IssuedAt, m.ExpiresAt = m.IssuedAt.UTC(), m.ExpiresAt.UTC()
 	canonical, err := canon.Marshal(m)
 	if err != nil {
 		return "", reason.MotionInvalid.Errorf("invalid motion: %v", err)

@@ -226,3 +226,17 @@ func FuzzParseMotion(f *testing.F) {
 		}
 	})
 }
+
+func TestAMotionHasOneDigestInEveryZone(t *testing.T) {
+	motion := approval()
+	moved, later := motion, motion
+	east := time.FixedZone("", 2*60*60)
+	moved.IssuedAt, moved.ExpiresAt = motion.IssuedAt.In(east), motion.ExpiresAt.In(east)
+	later.ExpiresAt = motion.ExpiresAt.Add(time.Second)
+	if must(must(ParseMotion(must(moved.File()))).Digest()) != must(motion.Digest()) {
+		t.Error("the same instants with another offset make another motion, which could be carried again")
+	}
+	if must(later.Digest()) == must(motion.Digest()) {
+		t.Error("a later expiry makes the same motion")
+	}
+}
