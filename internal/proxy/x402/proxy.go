@@ -10,9 +10,12 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/remit/remit/internal/engine"
 	"github.com/remit/remit/internal/limit"
@@ -29,10 +32,15 @@ type Proxy struct {
 	knownSigners atomic.Pointer[signerList]
 	// settling is held for reading by each settlement in progress.
 	settling sync.RWMutex
+	// questions bounds the requests to the facilitator that anyone can cause, and
+	// warnings the lines about them. Only a reserved payment is sent for settlement.
+	questions *semaphore.Weighted
+	warnings  rate.Sometimes
 }
 
 // Serve serves until ctx ends, and then waits for the results of the payments that it has sent.
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener, guard front.Guard) error {
+	p.questions, p.warnings.Interval = semaphore.NewWeighted(limit.X402Questions), 10*time.Second
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /supported", p.supported)
 	mux.HandleFunc("POST /verify", p.route(p.verify, verifyRefusal))
@@ -53,6 +61,8 @@ type refusal struct {
 	decision *engine.Decision
 }
 
+var overloaded = &refusal{reason: reason.Overloaded, message: "too many requests are waiting for the facilitator; send this one again"}
+
 func refusedBy(decision engine.Decision) *refusal {
 	return &refusal{reason: decision.Reason, message: decision.Message, decision: &decision}
 }
@@ -65,7 +75,7 @@ func (p *Proxy) refuse(ctx context.Context, r request, why error) *refusal {
 // unavailable keeps the cause, which may name a private host, for the operator.
 func (p *Proxy) unavailable(cause error) error {
 	if !errors.Is(cause, context.Canceled) {
-		p.Log.Warn("the facilitator gave no usable answer", "error", cause)
+		p.warnings.Do(func() { p.Log.Warn("the facilitator gave no usable answer", "error", cause) })
 	}
 	return reason.FacilitatorUnavailable.Errorf("the upstream facilitator gave no usable answer; try again later")
 }
@@ -114,7 +124,7 @@ func (f *refusal) httpStatus() int {
 		return http.StatusConflict
 	case reason.FacilitatorUnavailable, reason.SettlementUnknown:
 		return http.StatusBadGateway
-	case reason.StoreUnavailable:
+	case reason.StoreUnavailable, reason.Overloaded:
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusOK

@@ -339,3 +339,49 @@ func TestSupportedListsOnlyWhatTheGateCanBound(t *testing.T) {
 		t.Errorf("got %d, %v", got.Status, err)
 	}
 }
+
+func TestAFailedHandshakeSentNothing(t *testing.T) {
+	r, body := newRig(t), order{amount: 8}
+	r.expect("/verify", 200, "", body)
+	working, plain := r.url, r.facilitator.URL
+	r.facilitator.URL = strings.Replace(plain, "http:", "https:", 1)
+	r.start(time.Minute)
+	r.expect("/settle", 502, reason.FacilitatorUnavailable, body)
+	r.url = working
+	r.expect("/settle", 200, "", body)
+	r.sent(1)
+}
+
+func TestAFailingFacilitatorDoesNotFillTheLog(t *testing.T) {
+	r := newRig(t)
+	r.answer("/verify", 500, `{"error":"no"}`)
+	for range 20 {
+		r.expect("/verify", 502, reason.FacilitatorUnavailable, order{amount: 1})
+	}
+	if lines := strings.Count(r.site.Logged(), "no usable answer"); lines == 0 || lines > 10 {
+		t.Errorf("20 failures took %d lines", lines)
+	}
+}
+
+func TestUnverifiedRequestsAreShedAndSettlementsAreNot(t *testing.T) {
+	r, verified, next := newRig(t), order{amount: 1, nonce: 1}, order{amount: 1, nonce: 2}
+	r.expect("/verify", 200, "", verified)
+	var waiting sync.WaitGroup
+	arrived, answer := make(chan struct{}, limit.X402Questions), make(chan struct{})
+	release := sync.OnceFunc(func() { close(answer); waiting.Wait() })
+	defer release()
+	r.handle("/supported", func(w http.ResponseWriter, _ *http.Request) {
+		arrived <- struct{}{}
+		<-answer
+		fmt.Fprint(w, offered)
+	})
+	for range limit.X402Questions {
+		waiting.Go(func() { _, _ = r.call(t.Context(), http.MethodGet, "/supported", "") })
+		<-arrived
+	}
+	r.expect("/verify", 503, reason.Overloaded, next)
+	r.expect("/settle", 503, reason.Overloaded, next)
+	r.expect("/settle", 200, "", verified)
+	release()
+	r.expect("/verify", 200, "", next)
+}

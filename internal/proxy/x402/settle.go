@@ -2,6 +2,7 @@ package x402
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 
@@ -66,7 +67,7 @@ func (p *Proxy) send(ctx context.Context, r request, try *engine.Try) (reply, *r
 		err = answer.unusable()
 	}
 	switch {
-	case neverSent(err):
+	case errors.Is(err, errNeverSent):
 		recorded(try.Withdraw(ctx))
 		return reply{}, p.refuse(ctx, r, p.unavailable(err))
 	case err != nil:

@@ -35,7 +35,12 @@ type signerList struct {
 
 // supported lists what the facilitator settles and the gate can bound.
 func (p *Proxy) supported(w http.ResponseWriter, r *http.Request) {
+	if !p.questions.TryAcquire(1) {
+		jsonReply(overloaded.httpStatus(), map[string]string{"error": overloaded.message}).write(w)
+		return
+	}
 	offered, err := p.catalog(r.Context())
+	p.questions.Release(1)
 	if err != nil {
 		jsonReply(http.StatusBadGateway, map[string]string{"error": p.unavailable(err).Error()}).write(w)
 		return

@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -66,13 +67,9 @@ var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) er
 func (u Upstream) ask(ctx context.Context, path string, body []byte, answer any) (reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, u.Timeout)
 	defer cancel()
-	request, err := u.request(ctx, path, body)
+	response, err := u.do(ctx, path, body)
 	if err != nil {
-		return reply{}, withoutURL(err)
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return reply{}, withoutURL(err)
+		return reply{}, err
 	}
 	defer response.Body.Close()
 	r := reply{Status: response.StatusCode, Extensions: response.Header.Get(extensionHeader)}
@@ -86,6 +83,23 @@ func (u Upstream) ask(ctx context.Context, path string, body []byte, answer any)
 		return reply{}, r.unusable()
 	}
 	return r, nil
+}
+
+// errNeverSent is wrapped by the failure of a request that never had a connection.
+// The kind of error would not show that: a dial can also fail on a second attempt.
+var errNeverSent = errors.New("no connection was made")
+
+func (u Upstream) do(ctx context.Context, path string, body []byte) (response *http.Response, err error) {
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	request, err := u.request(ctx, path, body)
+	if err == nil {
+		response, err = client.Do(request)
+	}
+	if err = withoutURL(err); err != nil && !connected.Load() {
+		return nil, fmt.Errorf("%w: %w", errNeverSent, err)
+	}
+	return response, err
 }
 
 func (u Upstream) request(ctx context.Context, path string, body []byte) (*http.Request, error) {
@@ -115,10 +129,4 @@ func withoutURL(err error) error {
 		return failed.Err
 	}
 	return err
-}
-
-// neverSent reports whether a request failed before it had a connection.
-func neverSent(err error) bool {
-	failed, ok := errors.AsType[*net.OpError](err)
-	return ok && failed.Op == "dial"
 }

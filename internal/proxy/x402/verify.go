@@ -29,6 +29,10 @@ func verifyRefusal(r request, refused *refusal) any {
 // verify asks the facilitator before the gate, so that a forged payer reserves
 // nothing, uses up no payment id and learns nothing of the policy.
 func (p *Proxy) verify(ctx context.Context, r request) (reply, *refusal) {
+	if !p.questions.TryAcquire(1) {
+		return reply{}, overloaded
+	}
+	defer p.questions.Release(1)
 	answer, said, err := p.verifyUpstream(ctx, r)
 	if err == nil && *said.Valid {
 		r.Facilitator, err = p.signers(ctx)
