@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"mime"
 	"net/http"
 	"slices"
@@ -38,10 +39,34 @@ type entity struct {
 
 type batch struct {
 	evaluation
-	Evaluations []jsontext.Value `json:"evaluations"`
+	Evaluations evaluationList `json:"evaluations"`
 	Options     struct {
 		Semantic string `json:"evaluations_semantic"`
 	} `json:"options"`
+}
+
+// An evaluationList stops at the limit, since tiny items take many times their size to hold.
+type evaluationList []jsontext.Value
+
+var errLongBatch = malformed("a batch holds at most %d evaluations", limit.BatchEvaluations)
+
+func (l *evaluationList) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '[' {
+		return errors.ErrUnsupported
+	}
+	_, err := decoder.ReadToken()
+	for err == nil && decoder.PeekKind() != ']' {
+		if len(*l) == limit.BatchEvaluations {
+			return errLongBatch
+		}
+		var item jsontext.Value
+		item, err = decoder.ReadValue()
+		*l = append(*l, item.Clone())
+	}
+	if err == nil {
+		_, err = decoder.ReadToken()
+	}
+	return err
 }
 
 type verdict struct {
@@ -91,8 +116,6 @@ func (s *Server) evaluations(x *exchange) {
 		x.fail(f)
 	case ends == nil:
 		x.fail(malformed("evaluations_semantic is execute_all, deny_on_first_deny or permit_on_first_permit"))
-	case len(b.Evaluations) > limit.BatchEvaluations:
-		x.fail(malformed("a batch holds at most %d evaluations", limit.BatchEvaluations))
 	case len(b.Evaluations) == 0:
 		s.answerOne(x, b.evaluation)
 	default:
@@ -136,7 +159,10 @@ func decodeAuthZEN(data []byte, into any) *fault {
 	if err := canon.Check(data); err != nil {
 		return malformed("the request is not strict JSON: %s", quote.Short(err.Error()))
 	}
-	if jsontext.Value(data).Kind() != '{' || json.Unmarshal(data, into, json.MatchCaseInsensitiveNames(true)) != nil {
+	switch err := json.Unmarshal(data, into, json.MatchCaseInsensitiveNames(true)); {
+	case errors.Is(err, errLongBatch):
+		return errLongBatch
+	case err != nil || jsontext.Value(data).Kind() != '{':
 		return malformed("an evaluation is an object in which subject, action, resource and context are objects, and their names and ids are strings")
 	}
 	return nil
@@ -214,6 +240,8 @@ func checkResource(resource *entity, request engine.Request) error {
 	value := args[resource.Type]
 	switch {
 	case resource.Type == "tool" && resource.ID == request.Tool:
+	case resource.Type == "tool":
+		return reason.ResourceMismatch.Errorf("the resource is the tool %s, and the call is to %s", quote.String(resource.ID), quote.String(request.Tool))
 	case value.Kind() == '0' && string(value) == resource.ID:
 	case json.Unmarshal(value, &text) == nil && text == resource.ID:
 	default:

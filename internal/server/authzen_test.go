@@ -5,12 +5,14 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/remit/remit/internal/engine"
 	"github.com/remit/remit/internal/limit"
+	"github.com/remit/remit/internal/server/servertest"
 	"github.com/remit/remit/reason"
 )
 
@@ -70,6 +72,46 @@ func TestEvaluation(t *testing.T) {
 	decides(evaluationOf(request, nil), "") // none of those used the proof up
 }
 
+func TestAnArgumentCannotStandForTheTool(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	request := w.agent.Sign("list_records", `{"tool":"drop_table"}`)
+	w.do(evaluate, toJSON(evaluationOf(request, object{"resource": object{"type": "tool", "id": "drop_table"}}))).
+		is(http.StatusOK, `"decision":false`, "resource_mismatch")
+	w.do(evaluate, toJSON(evaluationOf(request, nil))).is(http.StatusOK, `"decision":true`)
+}
+
+func TestARequestIDIsEchoedByTheGuardToo(t *testing.T) {
+	t.Parallel()
+	refused := newWorld(t, "").do(evaluate, "{}", "X-Request-ID", "id-1", "Host", "other.example.test").is(http.StatusForbidden)
+	equal(t, "X-Request-ID", refused.header.Get("X-Request-ID"), "id-1")
+}
+
+func TestDiscoveryUnderAPath(t *testing.T) {
+	t.Parallel()
+	site := servertest.NewSite(t, newProvider(t).policy("issuer.key", ""))
+	w := open(t, site, Options{URL: "https://gate.example.test/team/%7Ba%7D/"}).serve()
+	if checkURL("https://gate.example.test/team//a") == nil {
+		t.Error("a path that no client would keep is accepted")
+	}
+	for _, name := range []string{"authzen-configuration", "oauth-authorization-server"} {
+		for path, status := range map[string]int{"": http.StatusOK, "/team/{a}": http.StatusOK, "/team/b": http.StatusNotFound} {
+			response, err := w.client.Get(w.url + "/.well-known/" + name + path)
+			check(t, err)
+			check(t, response.Body.Close())
+			equal(t, name+path, response.StatusCode, status)
+		}
+	}
+}
+
+func TestAnOverlongBatchIsNotHeld(t *testing.T) {
+	body := []byte(`{"evaluations":[` + strings.Repeat("0,", 100_000) + `0]}`)
+	var f *fault
+	if allocations := testing.AllocsPerRun(1, func() { f = decodeAuthZEN(body, new(batch)) }); f == nil || allocations > 10*limit.BatchEvaluations {
+		t.Errorf("got %v, after %.0f allocations", f, allocations)
+	}
+}
+
 func TestMalformedEvaluations(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
@@ -121,7 +163,8 @@ func TestBatch(t *testing.T) {
 
 	check(t, document().checkRequest(evaluateBatch, batchOf("execute_all", item(inScope))))
 	w.do(evaluateBatch, batchOf("first_wins", item(inScope))).is(http.StatusBadRequest)
-	w.do(evaluateBatch, batchOf("", slices.Repeat([]any{object{}}, limit.BatchEvaluations+1)...)).is(http.StatusBadRequest)
+	w.do(evaluateBatch, batchOf("", slices.Repeat([]any{object{}}, limit.BatchEvaluations+1)...)).is(http.StatusBadRequest, "at most 100")
+	w.do(evaluateBatch, batchOf("deny_on_first_deny", slices.Repeat([]any{object{}}, limit.BatchEvaluations)...)).is(http.StatusOK)
 	w.do(evaluateBatch, toJSON(evaluationOf(w.agent.Sign("list_records", "{}"), object{"evaluations": []any{}}))).is(http.StatusOK, `{"decision":true`)
 	w.do("GET /.well-known/authzen-configuration", "").is(http.StatusOK, `"policy_decision_point":"`+w.url+`"`, w.url+evaluationsPath)
 }

@@ -42,9 +42,6 @@ type exchange struct {
 func (s *Server) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
 	header := w.Header()
 	header["Cache-Control"], header["X-Content-Type-Options"] = noStore, noSniff
-	if id := r.Header["X-Request-Id"]; id != nil {
-		header["X-Request-Id"] = id
-	}
 	x := &exchange{Request: r, w: w, server: s, conn: connectionOf(r), status: http.StatusOK}
 	x.conn.work()
 	return x

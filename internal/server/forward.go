@@ -31,6 +31,8 @@ func (s *Server) forwardAuth(x *exchange) {
 		seen.Refusal = f.refusal()
 	case x.Header.Get("X-Envoy-Auth-Partial-Body") == "true":
 		seen.Refusal = reason.RequestMalformed.Errorf("the gateway passed only a part of the body")
+	case speaksForGate(x.Header):
+		seen.Refusal = reason.HeaderMismatch.Errorf("only the gate may set Remit-Decision, Remit-Principal and Remit-Request")
 	case len(body) == 0 && carriesNoMessage(x.Request):
 		x.begin(http.StatusOK, nil)
 		return
@@ -51,6 +53,18 @@ func (s *Server) forwardAuth(x *exchange) {
 		}
 	}
 	x.begin(http.StatusOK, nil)
+}
+
+// speaksForGate reports whether the client has set a header that the server would
+// take for the gate's word. Not every gateway removes it, and CGI reads "_" as "-".
+func speaksForGate(header http.Header) bool {
+	for name := range header {
+		switch strings.ReplaceAll(strings.ToLower(name), "_", "-") {
+		case "remit-decision", "remit-principal", "remit-request":
+			return true
+		}
+	}
+	return false
 }
 
 // carriesNoMessage recognizes MCP's two requests without a body: opening a

@@ -55,6 +55,18 @@ func TestForwardAuth(t *testing.T) {
 		front.PresentationHeader, presentation(w.agent.Sign("mcp:resources/read", `{"uri":"a"}`)).Header()).is(http.StatusOK)
 }
 
+// A gateway that copies only the headers that the gate answers with would pass the client's own on.
+func TestAClientCannotNameItsOwnPrincipal(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	const list = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`
+	for _, name := range []string{"Remit-Principal", "Remit-Request", "Remit-Decision", "Remit_Principal"} {
+		w.do(forward, list, name, "U-22").is(http.StatusForbidden, "header_mismatch")
+		w.do("GET /v1/forward-auth", "", name, "U-22", "X-Forwarded-Method", "GET", "Accept", "text/event-stream").is(http.StatusForbidden)
+	}
+	w.do(forward, list).is(http.StatusOK)
+}
+
 func TestForwardAuthKeepsAGrantToItsServer(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
@@ -179,7 +191,8 @@ func TestBehindTraefik(t *testing.T) {
 	equal(t, "over the gateway's limit", post(gateway+"/mcp", good+strings.Repeat(" ", 1<<16)), http.StatusUnauthorized)
 	equal(t, "with the presentation in a header", post(gateway+"/mcp",
 		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"add_comment","arguments":`+inScope+`}}`,
-		front.PresentationHeader, presentation(signed).Header(), "Remit-Principal", "root"), http.StatusOK)
+		front.PresentationHeader, presentation(signed).Header()), http.StatusOK)
+	equal(t, "with a principal of its own", post(gateway+"/mcp", toolCall("add_comment", w.agent.Sign("add_comment", inScope)), "Remit-Principal", "root"), http.StatusForbidden)
 	check(t, w.stop())
 	equal(t, "with the gate down", post(gateway+"/mcp", toolCall("add_comment", w.agent.Sign("add_comment", inScope))), http.StatusInternalServerError)
 

@@ -539,7 +539,7 @@ paths:
       summary: Readiness
       responses:
         "200":
-          description: The store can be read.
+          description: The store can be read and written.
           content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
         "403": {$ref: "#/components/responses/Guarded"}
         "503": {$ref: "#/components/responses/Unavailable"}

@@ -2,9 +2,12 @@ package server
 
 import (
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/remit/remit/internal/proxy/front"
 )
 
 // The paths that discovery documents name.
@@ -57,12 +60,24 @@ var routes = []route{
 	{"GET /openapi.json", anyone, (*Server).describe},
 }
 
-func (s *Server) handler() http.Handler {
+func (s *Server) handler(guard front.Guard) http.Handler {
+	guarded := guard.Wrap(s.router())
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// AuthZEN wants it on every reply, including the guard's and the router's own.
+		if id := r.Header["X-Request-Id"]; id != nil {
+			w.Header()["X-Request-Id"] = id
+		}
+		guarded.ServeHTTP(w, r)
+	})
+}
+
+func (s *Server) router() http.Handler {
 	mux := http.NewServeMux()
+	public, _ := url.Parse(s.url) // Open has checked it
 	for _, route := range routes {
 		_, path, _ := strings.Cut(route.pattern, " ")
 		durations := s.metrics.durations.WithLabelValues(path)
-		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+		handle := func(w http.ResponseWriter, r *http.Request) {
 			x, start := s.newExchange(w, r), time.Now()
 			defer x.end()
 			if s.admits(x, route.role) {
@@ -70,7 +85,12 @@ func (s *Server) handler() http.Handler {
 			}
 			durations.Observe(time.Since(start).Seconds())
 			s.metrics.requests.WithLabelValues(path, strconv.Itoa(x.status)).Inc()
-		})
+		}
+		mux.HandleFunc(route.pattern, handle)
+		// Clients put a discovery path between a service's host and its own path (RFC 8414).
+		if strings.HasPrefix(path, "/.well-known/") && public.Path != "" {
+			mux.HandleFunc(route.pattern+public.EscapedPath(), handle)
+		}
 	}
 	return mux
 }

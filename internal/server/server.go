@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -65,8 +66,11 @@ type Server struct {
 	connections        *connections
 	decisions, signIns *slots
 	largeBodies        *semaphore.Weighted
-	pings              singleflight.Group
 	failures           throttledLog
+
+	// pings has one caller at a time read and set lastWrite.
+	pings     singleflight.Group
+	lastWrite time.Time
 }
 
 // Open opens the gate, and reads every file that options name.
@@ -101,7 +105,8 @@ func Open(ctx context.Context, options Options) (s *Server, err error) {
 
 func checkURL(text string) error {
 	u, err := url.Parse(text)
-	if text != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || text != u.Scheme+"://"+u.Host+u.EscapedPath()) {
+	if text != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" ||
+		text != u.Scheme+"://"+u.Host+u.EscapedPath() || u.Path != "" && u.Path != path.Clean(u.Path)) {
 		return errors.New("the service's URL is https://HOST, with an optional port and path")
 	}
 	return nil
@@ -136,7 +141,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	// With HTTP/1.1 alone, the limit on connections bounds requests too.
 	server := &http.Server{
-		Handler:           s.guardFor(local).Wrap(s.handler()),
+		Handler:           s.handler(s.guardFor(local)),
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       requestTimeout,
 		WriteTimeout:      replyTimeout,

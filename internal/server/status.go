@@ -16,7 +16,11 @@ import (
 	"github.com/remit/remit/reason"
 )
 
-const pingTimeout = 3 * time.Second
+const (
+	pingTimeout = 3 * time.Second
+	// writeInterval keeps anyone who can ask for readiness from causing a write each time.
+	writeInterval = time.Second
+)
 
 func (s *Server) health(x *exchange) { x.reply(http.StatusOK, map[string]string{"status": "ok"}) }
 
@@ -24,7 +28,7 @@ func (s *Server) health(x *exchange) { x.reply(http.StatusOK, map[string]string{
 // once, and each still has a good policy.
 func (s *Server) readiness(x *exchange) {
 	if s.ping() != nil {
-		x.fail(&fault{http.StatusServiceUnavailable, reason.StoreUnavailable, "the store can't be reached"})
+		x.fail(&fault{http.StatusServiceUnavailable, reason.StoreUnavailable, "the store can't be reached or written"})
 		return
 	}
 	s.health(x)
@@ -35,7 +39,14 @@ func (s *Server) ping() error {
 	_, err, _ := s.pings.Do("", func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), pingTimeout)
 		defer cancel()
-		return nil, s.gate.Ready(ctx)
+		if err := s.gate.Ready(ctx); err != nil || time.Since(s.lastWrite) < writeInterval {
+			return nil, err
+		}
+		if err := s.gate.TryWrite(ctx); err != nil {
+			return nil, err
+		}
+		s.lastWrite = time.Now()
+		return nil, nil
 	})
 	return err
 }
@@ -57,7 +68,7 @@ func newMetrics(s *Server) *metrics {
 	gauge := func(name, help string, value func() float64) {
 		with.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
 	}
-	gauge("remit_store_up", "1 if the store can be read.", func() float64 { return oneIf(s.ping() == nil) })
+	gauge("remit_store_up", "1 if the store can be read and written.", func() float64 { return oneIf(s.ping() == nil) })
 	gauge("remit_policy_rejected", "1 while the policy on disk is broken, and an earlier one is in force.",
 		func() float64 { return oneIf(s.gate.PolicyError() != nil) })
 	gauge("remit_decisions_in_flight", "Requests that are being decided.", func() float64 { return float64(s.decisions.taken.Load()) })

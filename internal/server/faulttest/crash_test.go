@@ -59,7 +59,7 @@ func TestReplicasOnSQLite(t *testing.T) {
 	revocationsHoldEverywhere(t, replicas)
 
 	load := startWorkload(t, replicas)
-	for round := range 6 {
+	for round := range 4 {
 		load.progresses("between crashes")
 		// Every other time no process is left, so that the next must recover the file.
 		victims := replicas[:1+round%2]

@@ -33,6 +33,7 @@ func TestSQLiteOnAFullDisk(t *testing.T) {
 		eventually(t, "the disk is full", func() bool { return r.authorize(probe.Body("list_records", "{}")).Reason == reason.StoreUnavailable })
 		r.limitFiles(0)
 		refusesQuickly(t, r)
+		eventually(t, "the replica says that it is not ready", func() bool { return !r.ready() })
 		if crash {
 			r.kill()
 			r.start()

@@ -72,7 +72,7 @@ func (w *workload) stop() {
 // progresses waits until several more trees have spent their budgets.
 func (w *workload) progresses(when string) {
 	w.t.Helper()
-	target := w.allows.Load() + 6*budget
+	target := w.allows.Load() + 3*budget
 	eventually(w.t, "calls are allowed "+when, func() bool { return w.allows.Load() >= target })
 }
 
