@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -42,7 +43,7 @@ func (a *Admin) Propose(ctx context.Context, draft quorum.Motion, lifetime time.
 // may pause and resume unsigned.
 func (a *Admin) Carry(ctx context.Context, motion quorum.Motion, signatures []string) ([]sig.Key, error) {
 	digest, err := motion.Digest()
-	if err != nil {
+	if err = cmp.Or(err, checkNote(motion.Note)); err != nil {
 		return nil, err
 	}
 	b := &ballot{motion: motion, signatures: signatures, row: state.Motions.Key(digest), store: a.store.ID()}

@@ -50,6 +50,13 @@ func (a *Admin) Reinstate(ctx context.Context, subject state.Subject, note strin
 // Stopped lists what is revoked or paused.
 func (a *Admin) Stopped(ctx context.Context) ([]state.Standing, error) {
 	all, err := state.All(ctx, a.store, state.Standings)
+	if err != nil {
+		return nil, err
+	}
+	restored, found, err := store.RestoredRow.Load(ctx, a.store)
+	if found {
+		all = append(all, state.Standing{Subject: state.Everything, Paused: &state.Stop{At: restored.BackedUpAt, Note: "the store was put back to this time"}})
+	}
 	return slices.DeleteFunc(all, func(s state.Standing) bool { return s.Revoked == nil && s.Paused == nil }), err
 }
 
@@ -83,7 +90,7 @@ func (a *Admin) recordStop(tx *store.Tx, subject state.Subject, operation eviden
 func (a *Admin) warnOfSlip(ctx context.Context, subject state.Subject) {
 	switch subject.Kind {
 	case state.KindPrincipal:
-		if len(a.policy.Grant(subject.Name)) == 0 && !a.policy.HasGroups() {
+		if len(a.policy.Grant(subject.Name)) == 0 && a.policy.Payments == nil && !a.policy.HasGroups() {
 			a.log.Warn("the policy has no such principal; check the spelling", "principal", subject.Name)
 		}
 	case state.KindToken:

@@ -8,13 +8,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/remit/remit/internal/harness"
+	"github.com/remit/remit/internal/harness/blueprintsuite"
+	"github.com/remit/remit/internal/harness/paymentsuite"
+	"github.com/remit/remit/internal/harness/proxysuite"
+	"github.com/remit/remit/internal/harness/spoofingsuite"
 	"github.com/remit/remit/internal/report"
 )
 
 func init() { register(groupAudit, newTest) }
 
-// builtinSuites are the suites that exercise remit itself. Each is added by its own test_NAME.go.
-var builtinSuites []harness.Suite
+// builtinSuites are the suites that exercise remit itself.
+var builtinSuites = []harness.Suite{proxysuite.Suite, paymentsuite.Suite, spoofingsuite.Suite, blueprintsuite.Suite}
 
 func newTest() *cobra.Command {
 	cmd := &cobra.Command{

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"errors"
 
 	"github.com/remit/remit/internal/payment"
@@ -59,7 +60,8 @@ func (c *call) refuse(refusal error) Decision {
 	}
 	recorded, entry := decision, c.describe()
 	recorded.ID = c.id
-	err := c.engine.state.Update(c.ctx, store.Access{}, func(tx *store.Tx) error { return c.record(tx, entry, recorded) })
+	// A caller that hangs up does not thereby stay out of the log.
+	err := c.engine.state.Update(context.WithoutCancel(c.ctx), store.Access{}, func(tx *store.Tx) error { return c.record(tx, entry, recorded) })
 	if err != nil {
 		c.engine.outage.report(c.engine.log, err)
 		return decision

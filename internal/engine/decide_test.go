@@ -17,6 +17,7 @@ import (
 	"github.com/remit/remit/internal/engine"
 	"github.com/remit/remit/internal/gatetest"
 	"github.com/remit/remit/internal/jws"
+	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/state"
 	"github.com/remit/remit/internal/store"
 	"github.com/remit/remit/reason"
@@ -156,10 +157,13 @@ func TestGroupsGrant(t *testing.T) {
 
 	row := state.Memberships.Key("U-22")
 	must(t, gate.State().Update(t.Context(), store.Access{Write: []store.Key{row.Key}}, func(tx *store.Tx) error {
-		row.Put(tx, state.Membership{Groups: []string{"staff"}}, state.Forever)
+		row.Put(tx, state.Membership{Groups: []string{"staff"}, Asserted: tx.Now()}, state.Forever)
 		return nil
 	}))
 	gate.Expect("", newcomer.Call("list", ""))
+
+	site.Advance(limit.SignInAge)
+	gate.Expect(reason.PrincipalNotPermitted, site.Root(comments, token.Claims{Principal: "U-22"}).Call("list", ""))
 }
 
 func TestOnlyAnAllowUsesUpAProof(t *testing.T) {
@@ -332,6 +336,9 @@ func TestAFailingStoreRefuses(t *testing.T) {
 	cancel()
 	if decision := gate.Authorize(cancelled, agent.Call("list", ""), engine.Observed{}); decision.Forward() {
 		t.Errorf("allowed on a cancelled context")
+	}
+	if gate.Authorize(cancelled, agent.Call("other", ""), engine.Observed{}).ID == "" {
+		t.Errorf("hanging up kept a refusal out of the log")
 	}
 	must(t, gate.Close())
 	if decision := gate.Expect(reason.StoreUnavailable, agent.Call("list", "")); decision.ID != "" {

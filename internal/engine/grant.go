@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/quote"
 	"github.com/remit/remit/internal/state"
 	"github.com/remit/remit/reason"
@@ -20,8 +21,10 @@ func (c *call) principalPermitted() error {
 		if err != nil {
 			return err
 		}
-		c.grant = c.policy.Grant(principal, membership.Groups...)
-		refusal = c.grant.Allows(c.request.Tool, c.arguments())
+		if c.now.Sub(membership.Asserted) < limit.SignInAge {
+			c.grant = c.policy.Grant(principal, membership.Groups...)
+			refusal = c.grant.Allows(c.request.Tool, c.arguments())
+		}
 	}
 	switch {
 	case refusal == nil:

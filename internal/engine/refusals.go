@@ -48,7 +48,8 @@ func (m *refusalMeter) meter(c *call, why reason.Reason) (stored bool) {
 		allowance = rate.NewLimiter(limit.RefusalsPerSecond, limit.RefusalBurst)
 		m.allowances.Add(root, allowance)
 	}
-	if allowance.AllowN(c.now, 1) {
+	// The time is read under the lock: one from before another call's would rewind the allowance.
+	if allowance.AllowN(c.engine.now(), 1) {
 		return true
 	}
 	m.tally(root, lineage, c.now).Reasons[why]++
