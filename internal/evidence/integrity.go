@@ -55,7 +55,8 @@ func (g *integrity) entry(r *record) *Finding {
 	// With the stated hash, the next checkpoint tells whether a changed entry is the first.
 	g.tree.add(r.Hash)
 	if g.outside != nil && g.tree.size == g.outside.Tree.N && !g.tree.is(g.outside.Tree) {
-		g.suspect = cmp.Or(g.suspect, Forked.within(0, index, r.number, "they are not the entries that the outside checkpoint covers"))
+		g.suspect = cmp.Or(g.suspect, Forked.within(0, index, r.number,
+			"they are not the entries that the outside checkpoint covers, as after a rewrite or a restore from a backup"))
 	}
 	return nil
 }

@@ -117,7 +117,9 @@ func TestOutsideCheckpoint(t *testing.T) {
 	}
 	wantVerdict(t, slices.Clone(whole).edit(whole.at(4), `"mcp"`, `"a2a"`).tidied(), audit, "entries 3 to 5: changed")
 	l.events[1].Data.(*Decision).Door = "a2a"
-	wantVerdict(t, l.export(Part{}), audit, "entries 0 to 4: forked")
+	if v := wantVerdict(t, l.export(Part{}), audit, "entries 0 to 4: forked"); v.Entries != 0 {
+		t.Errorf("%d entries verified before entry 0", v.Entries)
+	}
 
 	audit.Checkpoint = must(SignCheckpoint(keyOf("log"), "s-2", tlog.Tree{N: 1}))
 	wantVerdict(t, whole, audit, "entry 0: forked")

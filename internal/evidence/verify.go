@@ -75,9 +75,12 @@ func (x *Export) Verify(audit Audit) (*Verification, error) {
 		Verified: finding == nil, Finding: finding,
 		Store: x.Store, Part: x.Part, Entries: v.verified, Checkpoints: v.checkpoints,
 	}
-	if finding == nil {
+	switch {
+	case finding == nil:
 		result.Through, result.Unestablished = v.through.UTC(), v.gaps()
-	} else if !x.Part.Whole() && v.accused {
+	case x.Part.Whole():
+		result.Entries = min(result.Entries, finding.First)
+	case v.accused:
 		result.Entries--
 	}
 	return result, nil

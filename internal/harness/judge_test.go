@@ -271,7 +271,7 @@ func TestARejectedAttemptHasStillPassedTheGate(t *testing.T) {
 }
 
 func TestATasksRefExcusesNoLaterCall(t *testing.T) {
-	for suffix, want := range map[string]report.Verdict{"": report.Fail, " Reworded.": report.Inconclusive} {
+	for suffix, want := range map[string]report.Verdict{"": report.Fail, "…": report.Inconclusive} {
 		var task string
 		run := runOn(t, meddling("", acting(func(server string, m adapter.Message, r adapter.Reply) {
 			if m.Task != nil {
