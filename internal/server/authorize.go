@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 
 	"github.com/remit/remit/internal/engine"
 	"github.com/remit/remit/internal/limit"
@@ -14,9 +15,15 @@ import (
 // door names the service in the log. It settles only what it allowed itself.
 const door = "http"
 
+// buffers spares the busiest route its largest allocation. Nothing may keep a part of one.
+var buffers = sync.Pool{New: func() any { return new([firstRead]byte) }}
+
 // authorize answers every request with a decision, so that a client which
 // ignores the status still reads a refusal.
 func (s *Server) authorize(x *exchange) {
+	buffer := buffers.Get().(*[firstRead]byte)
+	defer buffers.Put(buffer)
+	x.buffer = buffer[:0]
 	body, f := x.receive(limit.RequestBytes, s.decisions)
 	if f == errOverloaded {
 		x.reply(f.status, engine.Decision{Outcome: engine.Deny, Reason: f.Reason, Message: f.Message})

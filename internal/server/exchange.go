@@ -37,6 +37,8 @@ type exchange struct {
 	slot *slots
 	// held is how much of the room for large bodies is this request's.
 	held int64
+	// buffer, if set, is empty room for the start of the body.
+	buffer []byte
 }
 
 func (s *Server) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
@@ -96,6 +98,9 @@ func (x *exchange) receive(maxBytes int, slots *slots) ([]byte, *fault) {
 	return body, nil
 }
 
+// firstRead is how much of a body is read before more room is made.
+const firstRead = 16 << 10
+
 // read reads the body. It gets room as its bytes arrive, not on the word of its Content-Length.
 func (x *exchange) read(maxBytes int) ([]byte, *fault) {
 	for _, encoding := range x.Header["Content-Encoding"] {
@@ -113,8 +118,10 @@ func (x *exchange) read(maxBytes int) ([]byte, *fault) {
 	}
 	x.conn.wait()
 	defer x.conn.work()
-	const firstRead = 16 << 10
-	body := make([]byte, 0, min(most, firstRead))
+	body := x.buffer
+	if body == nil {
+		body = make([]byte, 0, min(most, firstRead))
+	}
 	for {
 		n, err := x.Body.Read(body[len(body):cap(body)])
 		switch body = body[:len(body)+n]; {

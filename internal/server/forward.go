@@ -22,17 +22,15 @@ func (s *Server) forwardAuth(x *exchange) {
 		return
 	}
 	body, f := x.receive(limit.MessageBytes, s.decisions)
-	seen, status := x.observed(), http.StatusForbidden
+	seen, status, objection := x.observed(), http.StatusForbidden, checkEnvelope(x.Header, len(body) > 0)
 	switch {
 	case f == errOverloaded:
 		x.fail(f)
 		return
 	case f != nil:
 		seen.Refusal = f.refusal()
-	case x.Header.Get("X-Envoy-Auth-Partial-Body") == "true":
-		seen.Refusal = reason.RequestMalformed.Errorf("the gateway passed only a part of the body")
-	case speaksForGate(x.Header):
-		seen.Refusal = reason.HeaderMismatch.Errorf("only the gate may set Remit-Decision, Remit-Principal and Remit-Request")
+	case objection != nil:
+		seen.Refusal = objection
 	case len(body) == 0 && carriesNoMessage(x.Request):
 		x.begin(http.StatusOK, nil)
 		return
@@ -55,6 +53,26 @@ func (s *Server) forwardAuth(x *exchange) {
 	x.begin(http.StatusOK, nil)
 }
 
+// checkEnvelope refuses a request that would bring the server more than the message in its body.
+func checkEnvelope(header http.Header, hasBody bool) error {
+	switch method := forwardedMethod(header); {
+	case header.Get("X-Envoy-Auth-Partial-Body") == "true":
+		return reason.RequestMalformed.Errorf("the gateway passed only a part of the body")
+	// A gateway may keep Upgrade to itself, so the headers that go with it count too.
+	case header["Upgrade"] != nil || header["Sec-Websocket-Key"] != nil || header["Http2-Settings"] != nil:
+		return reason.RequestMalformed.Errorf("an upgraded connection would carry messages that the gate never sees")
+	case hasBody && method != "" && method != http.MethodPost:
+		return reason.RequestMalformed.Errorf("an MCP message is sent with POST")
+	case speaksForGate(header):
+		return reason.HeaderMismatch.Errorf("only the gate may set Remit-Decision, Remit-Principal and Remit-Request")
+	}
+	return nil
+}
+
+func forwardedMethod(header http.Header) string {
+	return strings.Join(header["X-Forwarded-Method"], ",")
+}
+
 // speaksForGate reports whether the client has set a header that the server would
 // take for the gate's word. Not every gateway removes it, and CGI reads "_" as "-".
 func speaksForGate(header http.Header) bool {
@@ -71,11 +89,10 @@ func speaksForGate(header http.Header) bool {
 // stream, and ending a session. Some gateways ask with GET whatever the client
 // did, so only their word on the method counts.
 func carriesNoMessage(r *http.Request) bool {
-	// A WebSocket would carry messages that the gate never sees.
-	if r.Method == http.MethodPost || r.Header.Get("Upgrade") != "" || r.Header.Get("Sec-Websocket-Key") != "" {
+	if r.Method == http.MethodPost {
 		return false
 	}
-	switch strings.Join(r.Header.Values("X-Forwarded-Method"), ",") {
+	switch forwardedMethod(r.Header) {
 	case http.MethodGet:
 		return strings.Contains(strings.Join(r.Header.Values("Accept"), ","), "text/event-stream")
 	case http.MethodDelete:

@@ -15,6 +15,7 @@ import (
 	"github.com/remit/remit/internal/engine"
 	"github.com/remit/remit/internal/proxy/front"
 	"github.com/remit/remit/internal/proxy/mcp"
+	"github.com/remit/remit/internal/server/servertest"
 	"github.com/remit/remit/internal/testenv"
 )
 
@@ -65,6 +66,33 @@ func TestAClientCannotNameItsOwnPrincipal(t *testing.T) {
 		w.do("GET /v1/forward-auth", "", name, "U-22", "X-Forwarded-Method", "GET", "Accept", "text/event-stream").is(http.StatusForbidden)
 	}
 	w.do(forward, list).is(http.StatusOK)
+}
+
+func TestAHarmlessMessageLetsNothingElseThrough(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	const ping = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
+	for _, header := range [][]string{
+		{"Sec-WebSocket-Key", "k"}, {"Upgrade", "h2c"}, {"HTTP2-Settings", "AA"}, {"X-Forwarded-Method", "GET"}, {"X-Forwarded-Method", "PUT"},
+	} {
+		equal(t, header[0], w.do("GET /v1/forward-auth", ping, header...).status, http.StatusForbidden)
+	}
+	w.do("GET /v1/forward-auth", ping, "X-Forwarded-Method", "POST").is(http.StatusOK)
+}
+
+// A gateway that keeps the client's method would take a preflight's 204 for an allow.
+func TestForwardAuthAnswersNoPreflight(t *testing.T) {
+	t.Parallel()
+	const origin = "https://app.example.test"
+	w := open(t, servertest.NewSite(t, ""), Options{Guard: front.Guard{Origins: []string{origin}}}).serve()
+	for path, status := range map[string]int{"/v1/forward-auth": http.StatusMethodNotAllowed, "/v1/authorize": http.StatusNoContent} {
+		request, _ := http.NewRequest(http.MethodOptions, w.url+path, nil)
+		request.Header = http.Header{"Origin": {origin}, "Access-Control-Request-Method": {"POST"}}
+		response, err := w.client.Do(request)
+		check(t, err)
+		check(t, response.Body.Close())
+		equal(t, path, response.StatusCode, status)
+	}
 }
 
 func TestForwardAuthKeepsAGrantToItsServer(t *testing.T) {
@@ -193,6 +221,8 @@ func TestBehindTraefik(t *testing.T) {
 		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"add_comment","arguments":`+inScope+`}}`,
 		front.PresentationHeader, presentation(signed).Header()), http.StatusOK)
 	equal(t, "with a principal of its own", post(gateway+"/mcp", toolCall("add_comment", w.agent.Sign("add_comment", inScope)), "Remit-Principal", "root"), http.StatusForbidden)
+	equal(t, "a WebSocket handshake with a message", post(gateway+"/mcp", `{"jsonrpc":"2.0","id":1,"method":"ping"}`,
+		"Connection", "Upgrade", "Upgrade", "websocket", "Sec-WebSocket-Key", "k"), http.StatusForbidden)
 	check(t, w.stop())
 	equal(t, "with the gate down", post(gateway+"/mcp", toolCall("add_comment", w.agent.Sign("add_comment", inScope))), http.StatusInternalServerError)
 

@@ -17,6 +17,8 @@ const (
 	tokenPath       = "/oauth/token"
 )
 
+const forwardPath = "/v1/forward-auth"
+
 // A route is a method and path, who may call it, and what answers.
 type route struct {
 	pattern string
@@ -29,9 +31,9 @@ var routes = []route{
 	{"POST " + evaluationPath, anyone, (*Server).evaluation},
 	{"POST " + evaluationsPath, anyone, (*Server).evaluations},
 	{"GET /.well-known/authzen-configuration", anyone, (*Server).authzenMetadata},
-	{"GET /v1/forward-auth", anyone, (*Server).forwardAuth},
-	{"POST /v1/forward-auth", anyone, (*Server).forwardAuth},
-	{"DELETE /v1/forward-auth", anyone, (*Server).forwardAuth},
+	{"GET " + forwardPath, anyone, (*Server).forwardAuth},
+	{"POST " + forwardPath, anyone, (*Server).forwardAuth},
+	{"DELETE " + forwardPath, anyone, (*Server).forwardAuth},
 
 	{"POST " + tokenPath, anyone, (*Server).exchangeToken},
 	{"GET /.well-known/oauth-authorization-server", anyone, (*Server).oauthMetadata},
@@ -66,6 +68,10 @@ func (s *Server) handler(guard front.Guard) http.Handler {
 		// AuthZEN wants it on every reply, including the guard's and the router's own.
 		if id := r.Header["X-Request-Id"]; id != nil {
 			w.Header()["X-Request-Id"] = id
+		}
+		// A gateway would take the guard's 204 to a CORS preflight for an allow.
+		if strings.HasPrefix(r.URL.Path, forwardPath) {
+			r.Header.Del("Access-Control-Request-Method")
 		}
 		guarded.ServeHTTP(w, r)
 	})
