@@ -20,6 +20,9 @@ import (
 
 const lockVersion = 1
 
+// AgentPrefix begins the name of an A2A agent in a Lock, which holds its cards in place of tools.
+const AgentPrefix = "a2a:"
+
 // A Lock is remit.lock: each server's reviewed tools, by their own names. A
 // server is known by its proxy's --name, which is "" for a proxy without one.
 type Lock map[string]Tools
@@ -112,7 +115,7 @@ func (l Lock) Check(server string, seen Listing) error {
 	case seen.Digest == "":
 		return reason.ToolUnpinned.Errorf("the server does not list this tool, so it can't be held to remit.lock")
 	case !ok:
-		return reason.ToolUnpinned.Errorf("%.100q is not in remit.lock; review it with `remit pin check`, then `remit pin accept`", seen.Name)
+		return reason.ToolUnpinned.Errorf("%.100q is not in remit.lock; %s", seen.Name, remedy(server))
 	case pinned.Digest == seen.Digest:
 		return nil
 	}
@@ -125,6 +128,18 @@ func (l Lock) Check(server string, seen Listing) error {
 		}
 		fields[field] = true
 	}
-	return reason.ToolChanged.Errorf("%.100q has changed since it was pinned (%.300s); review it with `remit pin check`, then `remit pin accept`",
-		seen.Name, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+	return reason.ToolChanged.Errorf("%.100q has changed since it was pinned (%.300s); %s",
+		seen.Name, strings.Join(slices.Sorted(maps.Keys(fields)), ", "), remedy(server))
+}
+
+// remedy names the commands that pin this server, and no other.
+func remedy(server string) string {
+	name, isAgent := strings.CutPrefix(server, AgentPrefix)
+	if name != "" {
+		name = " --name " + name
+	}
+	if isAgent {
+		return "review it with `remit proxy a2a card" + name + "`, then add --accept"
+	}
+	return "review it with `remit pin check" + name + "`, then `remit pin accept" + name + "`"
 }

@@ -112,6 +112,22 @@ func TestOnlyAPinnedToolOfThatServerPasses(t *testing.T) {
 	}
 }
 
+func TestARefusalNamesTheCommandThatEndsIt(t *testing.T) {
+	pinned, changed := listing(t, search), listing(t, search, "Finds", "Mails")
+	for server, want := range map[string]string{
+		"":         "`remit pin check`, then `remit pin accept`",
+		"mail":     "`remit pin check --name mail`, then `remit pin accept --name mail`",
+		"a2a:":     "`remit proxy a2a card`, then add --accept",
+		"a2a:docs": "`remit proxy a2a card --name docs`, then add --accept",
+	} {
+		for _, lock := range []Lock{{}, {server: {"search": pinned}}} {
+			if err := lock.Check(server, changed); err == nil || !strings.HasSuffix(err.Error(), want) {
+				t.Errorf("%q: got %v", server, err)
+			}
+		}
+	}
+}
+
 func TestReadToolsLeavesOutWhatCannotBePinned(t *testing.T) {
 	var descriptors []jsontext.Value
 	for _, text := range []string{

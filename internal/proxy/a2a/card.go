@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 
@@ -189,7 +190,15 @@ func (p *Proxy) gates(e endpoint) bool {
 
 func originOf(u *url.URL) string {
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
-	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)
+	return u.Scheme + "://" + strings.TrimSuffix(strings.Map(lowerASCII, u.Host), defaultPort)
+}
+
+// lowerASCII leaves other capitals alone: the lower case of U+0130 is i, yet it names another domain.
+func lowerASCII(r rune) rune {
+	if r > unicode.MaxASCII {
+		return r
+	}
+	return unicode.ToLower(r)
 }
 
 // describe returns what is pinned: who signed the card, not the signatures,

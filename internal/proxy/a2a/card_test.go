@@ -14,6 +14,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2acrypto"
 
 	"github.com/remit/remit/internal/admin"
+	"github.com/remit/remit/internal/evidence"
 	"github.com/remit/remit/internal/gatetest"
 	"github.com/remit/remit/reason"
 	"github.com/remit/remit/token"
@@ -42,6 +43,7 @@ func TestOwnCard(t *testing.T) {
 				w.agent.extended.Signatures = []sdk.AgentCardSignature{{Protected: "stale", Signature: "stale"}}
 				w.agent.card = []byte(with(with(string(w.agent.card), "url", w.agent.URL), "securityRequirements", []object{{}}))
 			})
+			must(w.review().Accept(t.Context()))
 			for name, got := range map[string]answer{
 				"public":   w.http("GET", cardPath, ""),
 				"JSON-RPC": w.call(bindingJSONRPC, w.alice, methodExtendedCard, `{}`),
@@ -65,6 +67,44 @@ func TestOwnCard(t *testing.T) {
 	}
 }
 
+func TestOnlyAVouchedCardIsSigned(t *testing.T) {
+	w := newWorld(t, pinned, func(_ *world, o *Options) { o.CardKey = gatetest.NewKey() })
+	signed := func(want bool) {
+		t.Helper()
+		w.rereadCard()
+		for _, got := range []answer{w.http("GET", cardPath, ""), w.call(bindingREST, w.alice, methodExtendedCard, `{}`)} {
+			if (w.expect("", got).at("signatures") != nil) != want {
+				t.Fatalf("want signed: %v, got %s", want, got.body)
+			}
+		}
+	}
+	signed(true)
+	w.agent.set(func() { w.agent.card = bytes.Replace(w.agent.card, []byte("short"), []byte("long"), 1) })
+	signed(false)
+	if strings.Count(w.site.Logged(), "served unsigned") != 1 {
+		t.Errorf("the log is %s", w.site.Logged())
+	}
+	must(w.review().Accept(t.Context()))
+	signed(true)
+}
+
+func TestInterfacesKeepToTheAgentsOrigin(t *testing.T) {
+	p := must(New(nil, Options{Upstream: "https://agent.wiki.test"}))
+	for address, want := range map[string]bool{
+		"https://agent.wiki.test/rpc":      true,
+		"https://AGENT.WIKI.test:443/rpc":  true,
+		"http://agent.wiki.test/rpc":       false,
+		"https://agent.wiki.test:8443/rpc": false,
+		// This capital's lower case is i, yet it is dialled as another domain.
+		"https://agent.w\u0130ki.test/rpc": false,
+		"https://agent.w%C4%B0ki.test/rpc": false,
+	} {
+		if p.gates(endpoint{URL: address, Binding: bindingJSONRPC, Version: version}) != want {
+			t.Errorf("%s: want %v", address, want)
+		}
+	}
+}
+
 func TestChangedCardBlocksUntilAccepted(t *testing.T) {
 	w := newWorld(t, pinned)
 	w.site.WriteFile("remit.lock", []byte(`{"version": 1, "servers": {}}`))
@@ -84,6 +124,10 @@ func TestChangedCardBlocksUntilAccepted(t *testing.T) {
 	refused, served := w.refusesCall(reason.ToolChanged, bindingREST, w.alice, "SendMessage", message("hi")), w.http("GET", cardPath, "")
 	if both := refused.body + served.body; strings.Contains(both, "POISON") || strings.Count(both, "remit proxy a2a card") != 2 {
 		t.Errorf("clients got %s", both)
+	}
+	decisions := gatetest.Entries[evidence.Decision](w.gate, evidence.TypeDecision)
+	if recorded := decisions[len(decisions)-1].Data.Message; !strings.Contains(recorded, "remit proxy a2a card") {
+		t.Errorf("the evidence says %s", recorded)
 	}
 	if drift := must(w.review().Accept(t.Context())); len(drift) != 1 || len(drift[0].Changes) != 1 || drift[0].Changes[0].Field != "agent.skills.summarize.description" {
 		t.Errorf("the drift is %+v", drift)

@@ -36,7 +36,7 @@ type exchange struct {
 func (x *exchange) run(ctx context.Context) {
 	x.owned = map[string]bool{}
 	// Of two first messages with one context id, only the one that claims it goes ahead.
-	if err := x.own(ctx, "", x.call.context); err != nil {
+	if err := x.own(ctx, update{Context: x.call.context}); err != nil {
 		x.finish(ctx, x.call, engine.StatusUnpaid)
 		x.report(err)
 		return

@@ -2,7 +2,6 @@ package a2a
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -12,8 +11,6 @@ import (
 	"github.com/remit/remit/internal/engine"
 	"github.com/remit/remit/reason"
 )
-
-var errCardNotPinned = errors.New("the agent's card is not as remit.lock has it; see the difference with `remit proxy a2a card`, then add --accept")
 
 // described are the members that the gate's card takes from the agent's. Older
 // versions of A2A have others that would lead clients round the gate.
@@ -26,7 +23,7 @@ func (p *Proxy) serveCard(w http.ResponseWriter, r *http.Request, public string)
 	agent, err := p.currentCard(r.Context())
 	var own []byte
 	if err == nil {
-		own, err = p.ownCard(r.Context(), agent, agent.bindings, public)
+		own, err = p.ownCard(r.Context(), agent, agent, public)
 	}
 	if err != nil {
 		(&call{binding: bindingREST}).fail(w, failAgent, fmt.Sprintf("remit has no card to serve (%s): %v", reason.Of(err), err), nil)
@@ -43,7 +40,7 @@ func (x *exchange) relayExtendedCard(ctx context.Context, result []byte) ([]byte
 	if err != nil {
 		return nil, fmt.Errorf("the extended card: %w", err)
 	}
-	own, err := x.ownCard(ctx, extended, x.call.card.bindings, x.public)
+	own, err := x.ownCard(ctx, extended, x.call.card, x.public)
 	if err != nil {
 		return nil, err
 	}
@@ -53,12 +50,14 @@ func (x *exchange) relayExtendedCard(ctx context.Context, result []byte) ([]byte
 	return own, nil
 }
 
-// ownCard describes the agent as it can be reached through the gate.
-func (p *Proxy) ownCard(ctx context.Context, agent *card, bindings []string, public string) ([]byte, error) {
+// ownCard describes the agent as it can be reached through the gate. agent is
+// the card to pass on, and base the public one, by which the gate reaches the agent.
+func (p *Proxy) ownCard(ctx context.Context, agent, base *card, public string) ([]byte, error) {
 	// Models read cards, so text that nobody has reviewed is not passed on, still less signed.
-	if lock := p.gate.Config().Lock; lock != nil {
+	lock := p.gate.Config().Lock
+	if lock != nil {
 		if err := lock.Check(p.Server(), agent.listing); err != nil {
-			return nil, reason.Of(err).Errorf("%v", errCardNotPinned)
+			return nil, err
 		}
 	}
 	own := object{}
@@ -77,11 +76,18 @@ func (p *Proxy) ownCard(ctx context.Context, agent *card, bindings []string, pub
 		}
 	}
 	var interfaces []endpoint
-	for _, binding := range bindings {
+	for _, binding := range base.bindings {
 		interfaces = append(interfaces, endpoint{URL: public, Binding: binding, Version: version})
 	}
 	own["skills"], own["supportedInterfaces"], own["capabilities"] = encode(skills), encode(interfaces), encode(p.capabilities(agent))
-	if p.options.CardKey != nil {
+	switch {
+	case p.options.CardKey == nil:
+	case lock == nil && base.signer() == "":
+		// The gate's signature would make a forged or altered card look genuine.
+		p.unvouched.Do(func() {
+			p.log.Warn("the gate's card is served unsigned until the agent's is signed by a pinned identity, or pinned with `remit proxy a2a card --accept`")
+		})
+	default:
 		if err := signCard(ctx, own, p.options.CardKey); err != nil {
 			return nil, err
 		}

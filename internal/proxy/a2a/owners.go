@@ -2,20 +2,30 @@ package a2a
 
 import (
 	"context"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/remit/remit/internal/canon"
-	"github.com/remit/remit/internal/quote"
-	"github.com/remit/remit/internal/state"
-	"github.com/remit/remit/reason"
 )
 
 // Tasks and contexts are owned under different names, or choosing a context's
 // id would be a way to claim a task.
 func taskName(id string) string { return "task:" + id }
 
-// contextName ignores case, as an agent that parses UUIDs does.
-func contextName(id string) string { return "context:" + canon.Fold(id) }
+var (
+	uuidDressing = strings.NewReplacer("urn:", "", "uuid:", "", "{", "", "}", "", "-", "")
+	bareUUID     = regexp.MustCompile(`^[0-9a-f]{32}$`)
+)
+
+// contextName gives one name to the spellings that an agent which parses UUIDs takes for one.
+func contextName(id string) string {
+	id = canon.Fold(id)
+	if bare := uuidDressing.Replace(id); bareUUID.MatchString(bare) {
+		id = bare
+	}
+	return "context:" + id
+}
 
 // mustOwn returns what the call's lineage must own already. A message may name
 // a context that nobody owns, which is claimed once the message is allowed.
@@ -25,7 +35,7 @@ func (p *Proxy) mustOwn(ctx context.Context, c *call) (names []string, err error
 	}
 	taken := c.context != ""
 	if taken && c.op.sends {
-		_, taken, err = state.Tasks.Key(p.Server(), contextName(c.context)).Load(ctx, p.gate.State().Store)
+		taken, err = p.gate.HasOwner(ctx, p.Server(), contextName(c.context))
 	}
 	if taken {
 		names = append(names, contextName(c.context))
@@ -34,20 +44,27 @@ func (p *Proxy) mustOwn(ctx context.Context, c *call) (names []string, err error
 	return slices.Compact(names), err
 }
 
-// claim gives a task or a context to the call's lineage, or refuses if another has it.
-func (p *Proxy) claim(ctx context.Context, c *call, names []string) error {
-	if err := p.gate.ClaimTasks(ctx, c.decision, names); err != nil {
+// own gives the tasks and contexts of updates to the call's lineage, or refuses if another has any.
+func (x *exchange) own(ctx context.Context, updates ...update) error {
+	var names []string
+	for _, u := range updates {
+		if u.task() != "" {
+			names = append(names, taskName(u.task()))
+		}
+		if u.Context != "" {
+			names = append(names, contextName(u.Context))
+		}
+	}
+	slices.Sort(names)
+	if names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return x.owned[name] }); len(names) == 0 {
+		return nil
+	}
+	// A task that exists must have an owner, even if this client has just left.
+	if err := x.gate.OwnTasks(context.WithoutCancel(ctx), x.call.decision, names); err != nil {
 		return err
 	}
 	for _, name := range names {
-		owner, _, err := state.Tasks.Key(p.Server(), name).Load(ctx, p.gate.State().Store)
-		if err != nil {
-			return err
-		}
-		if owner.Principal != c.decision.Principal || owner.Request != c.decision.Request {
-			return reason.TaskNotOwned.Errorf("the task or context was not made for %s under %s",
-				quote.Name(c.decision.Principal), quote.Name(c.decision.Request))
-		}
+		x.owned[name] = true
 	}
 	return nil
 }

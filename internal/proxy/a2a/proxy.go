@@ -17,12 +17,14 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/remit/remit/internal/engine"
 	"github.com/remit/remit/internal/limit"
+	"github.com/remit/remit/internal/pin"
 	"github.com/remit/remit/internal/proxy/front"
 	"github.com/remit/remit/token"
 )
@@ -93,6 +95,8 @@ type Proxy struct {
 	client  *http.Client
 	cardURL *url.URL
 	cards   cardCache
+	// unvouched warns that the card can't be signed.
+	unvouched sync.Once
 	// handoffs verifies handed-off chains.
 	handoffs token.Verifier
 	// begun has the origin of each task that was not yet seen to end, by id.
@@ -150,7 +154,7 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener, guard front.Gu
 }
 
 // Server is the agent's name in the lock file, and among the owners of tasks. No MCP server can have it.
-func (p *Proxy) Server() string { return door + ":" + p.options.Name }
+func (p *Proxy) Server() string { return pin.AgentPrefix + p.options.Name }
 
 // tool returns the name under which a skill or a method is granted.
 func (p *Proxy) tool(name string) string {

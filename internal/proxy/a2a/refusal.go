@@ -61,9 +61,6 @@ func (c *call) refuse(w http.ResponseWriter) {
 		verb = "is holding"
 	}
 	message := fmt.Sprintf("remit %s this call (%s): %s", verb, d.Reason, d.Message)
-	if d.Reason == reason.ToolChanged || d.Reason == reason.ToolUnpinned {
-		message = fmt.Sprintf("remit refused this call (%s): %v", d.Reason, errCardNotPinned)
-	}
 	detail := map[string]string{"outcome": string(d.Outcome), "reason": string(d.Reason), "principal": d.Principal, "request": d.Request, "id": d.ID}
 	if d.Hop != nil {
 		detail["hop"] = strconv.Itoa(*d.Hop)

@@ -70,13 +70,14 @@ func (x *exchange) inspect(ctx context.Context, reply []byte) ([]byte, error) {
 		return x.relayExtendedCard(ctx, result)
 	}
 	updates, isMessage, err := x.call.updatesIn(result)
+	if err == nil {
+		err = x.own(ctx, updates...)
+	}
 	if err != nil {
 		return nil, err
 	}
 	for _, u := range updates {
-		if err := x.note(ctx, u, reply); err != nil {
-			return nil, err
-		}
+		x.note(ctx, u, reply)
 		if isMessage && u.task() == "" {
 			x.status = engine.StatusOK
 		}
@@ -138,11 +139,8 @@ func (c *call) updatesIn(result jsontext.Value) (updates []update, isMessage boo
 }
 
 // note takes in one update, before the client can see it.
-func (x *exchange) note(ctx context.Context, u update, reply []byte) error {
+func (x *exchange) note(ctx context.Context, u update, reply []byte) {
 	c, id, outcome := x.call, u.task(), u.outcome()
-	if err := x.own(ctx, id, u.Context); err != nil {
-		return err
-	}
 	switch {
 	case c.op.sends && (outcome != "" || u.Status.State != nil):
 		x.status = outcome
@@ -154,35 +152,12 @@ func (x *exchange) note(ctx context.Context, u update, reply []byte) error {
 		x.begun.ContainsOrAdd(id, origin{c.tool, c.card.key})
 	}
 	if outcome == "" || outcome == engine.StatusInputRequired {
-		return nil
+		return
 	}
 	began, known := x.begun.Peek(id)
 	if x.begun.Remove(id); known && outcome == engine.StatusOK && began.key == c.card.key {
 		x.witness(ctx, trust.Observation{Key: began.key, Task: &trust.Task{ID: id, Skill: began.tool, Payload: trust.Reference(reply)}})
 	}
-	return nil
-}
-
-// own makes sure that a task and a context, either of which may be "", are the call's lineage's.
-func (x *exchange) own(ctx context.Context, task, inContext string) error {
-	var names []string
-	if name := taskName(task); task != "" && !x.owned[name] {
-		names = append(names, name)
-	}
-	if name := contextName(inContext); inContext != "" && !x.owned[name] {
-		names = append(names, name)
-	}
-	if names == nil {
-		return nil
-	}
-	// A task that exists must have an owner, even if this client has just left.
-	if err := x.claim(context.WithoutCancel(ctx), x.call, names); err != nil {
-		return err
-	}
-	for _, name := range names {
-		x.owned[name] = true
-	}
-	return nil
 }
 
 // witness only warns of a failure, which leaves the agent with less trust, never more.

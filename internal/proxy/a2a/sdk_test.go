@@ -36,7 +36,7 @@ func TestTypeScriptIsTyped(t *testing.T) {
 
 func TestJavaScriptClientAndGoAgent(t *testing.T) {
 	cardKey := gatetest.NewKey()
-	w := newWorld(t, func(_ *world, o *Options) { o.CardKey = cardKey })
+	w := newWorld(t, pinned, func(_ *world, o *Options) { o.CardKey = cardKey })
 	setup := encode(map[string]any{
 		"url": w.url, "chain": w.alice.Chain.Strings(),
 		"key": jsontext.Value(sig.MarshalPrivateKey(w.alice.Key)), "cardKey": jsontext.Value(sig.MarshalPrivateKey(cardKey)),

@@ -68,6 +68,30 @@ func TestContextChosenByTheClient(t *testing.T) {
 	}
 }
 
+func TestEverySpellingOfAUUIDIsOneContext(t *testing.T) {
+	w := newWorld(t)
+	const id = "6f1c2a9e-0b7d-4e55-9a31-c4d8e2f07b16"
+	in := func(id string) string { return message("hi", `"contextId":"`+id+`"`) }
+	w.expect("", w.call(bindingREST, w.alice, "SendMessage", in(id)))
+	for _, spelling := range []string{strings.ReplaceAll(id, "-", ""), "{" + id + "}", "URN:uuid:" + id, "6f1c-2a9e-0b7d-4e55-9a31-c4d8-e2f0-7b16"} {
+		w.refusesCall(reason.TaskNotOwned, bindingREST, w.bob, "SendMessage", in(spelling))
+	}
+	w.expect("", w.call(bindingREST, w.bob, "SendMessage", in("7"+id[1:])))
+	w.expect("", w.call(bindingREST, w.alice, "SendMessage", in("1-23")))
+	w.expect("", w.call(bindingREST, w.bob, "SendMessage", in("12-3")))
+}
+
+func TestAWithheldReplyGivesNothingAway(t *testing.T) {
+	w := newWorld(t)
+	w.expect("", w.call(bindingREST, w.alice, "SendMessage", message("hi", `"contextId":"hers"`)))
+	w.agent.answer(http.StatusOK, "application/json", `{"task":{"id":"t1","contextId":"hers"}}`)
+	if got := w.call(bindingREST, w.bob, "SendMessage", message("hi")); !strings.Contains(got.body, "task_not_owned") {
+		t.Fatalf("got %s", got.body)
+	}
+	w.refusesCall(reason.TaskNotOwned, bindingREST, w.bob, "CancelTask", `{"id":"t1"}`)
+	w.expect("", w.call(bindingREST, w.alice, "SendMessage", message("hi")))
+}
+
 // stream starts a streaming call, and returns what reads its next event.
 func (w *world) stream(binding string, who gatetest.Agent, tool, method, params string) (next func() answer, stop func()) {
 	verb, target, body := wire(binding, method, params)
