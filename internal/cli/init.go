@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"github.com/remit/remit/internal/quote"
 	"github.com/remit/remit/internal/report"
 	"github.com/remit/remit/internal/setup"
 )
@@ -71,16 +73,32 @@ func explainInit(w io.Writer, made *setup.Result) {
 		files = append(files, []string{"Policy:", made.Policy})
 	} else {
 		files = append(files, []string{"Pins:", made.Lock}, []string{"Policy:", made.Policy},
-			[]string{"Tools:", fmt.Sprintf("%d read-only and on, %d off until you enable them in the policy", len(made.Enabled), len(made.Disabled))})
-		next = `In your MCP client, replace the server's command and args with these, and keep
+			[]string{"On:", toolList(made.Enabled)}, []string{"Off:", toolList(made.Disabled)})
+		next = `The tools that are on are those that the server calls read-only, and one may still
+read a secret. Turn any tool on or off in the policy.
+
+In your MCP client, replace the server's command and args with these, and keep
 its "env". VS Code takes the "servers" form; most others take "mcpServers".
 `
 	}
 	if here, _ := filepath.Abs("."); here != filepath.Dir(made.Policy) {
-		next += "The policy is not in this directory, so give other remit commands --policy.\n"
+		next += "The policy is not in this directory, so give other commands --policy, or set REMIT_POLICY.\n"
 	}
 	_ = report.Table(w, files) // advice that can't be shown is no failure
 	fmt.Fprint(w, "\n", next, "\n")
+}
+
+// toolList names as many tools as someone will read.
+func toolList(tools []string) string {
+	const most = 30
+	var names []string
+	for _, tool := range tools[:min(len(tools), most)] {
+		names = append(names, quote.Name(tool))
+	}
+	if len(tools) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(tools)-most))
+	}
+	return cmp.Or(strings.Join(names, ", "), "none")
 }
 
 // writeClients keeps each list of arguments on one line, as people write them.

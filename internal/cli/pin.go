@@ -96,7 +96,11 @@ func (r pinResult) writeText(w io.Writer) error {
 	case r.Accepted:
 		fmt.Fprintf(&text, "\naccepted %d into remit.lock\n", len(r.Drift))
 	default:
-		fmt.Fprintf(&text, "\n%d not as pinned; a changed or new tool is refused until `remit pin accept`\n", len(r.Drift))
+		accept := "remit pin accept"
+		if r.Server != "" {
+			accept += " --name " + r.Server
+		}
+		fmt.Fprintf(&text, "\n%d not as pinned; a changed or new tool is refused until `%s`\n", len(r.Drift), accept)
 	}
 	_, err := io.WriteString(w, text.String())
 	return err

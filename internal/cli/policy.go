@@ -45,8 +45,10 @@ for what is valid and probably a slip, such as an argument that a tool lacks.`,
 		}
 		path := append(args, *policyFile)[0]
 		review := setup.ReviewPolicy(path)
-		if _, err := os.Stat(path); err != nil {
+		if info, err := os.Stat(path); err != nil {
 			return errors.New(review.Error)
+		} else if info.IsDir() {
+			return fmt.Errorf("%s is a directory; name the policy's file", path)
 		}
 		if !review.Valid && *output == formatText {
 			return failed(errors.New(review.Error))

@@ -74,7 +74,8 @@ func Init(ctx context.Context, options Options) (*Result, error) {
 	lockFile := filepath.Join(dir, "remit.lock")
 	for _, path := range []string{r.Policy, lockFile, r.IssuerKey, r.AgentKey} {
 		if exists(path) {
-			return nil, fmt.Errorf("%s exists, and init does not overwrite a file; name another place with --dir", path)
+			return nil, fmt.Errorf("%s exists, and init does not overwrite a file; for a separate gate name another place with --dir, "+
+				"or add a server to this one with `remit pin accept --name NAME`", path)
 		}
 	}
 	var tools pin.Tools

@@ -222,13 +222,16 @@ func TestInitLeavesNothingAfterAFailure(t *testing.T) {
 	for want, server := range map[string]Server{
 		"401":                       {URL: working.URL},
 		"no-such-server":            {Command: []string{"no-such-server"}},
+		"as a separate word":        {Command: []string{"no-such-server docs"}},
+		"before `remit`":            {Command: []string{"TOKEN=s3cret", "no-such-server"}},
+		"with --upstream":           {Command: []string{working.URL + "/s3cret"}},
 		"must be letters":           {URL: working.URL, Name: "../x"},
 		"name one server":           {URL: working.URL, Command: []string{"x"}},
 		"--name needs a server":     {Name: "docs"},
 		"the policy would not work": serverOf(t, crowd...),
 	} {
 		dir := t.TempDir()
-		if _, err := initIn(t, filepath.Join(dir, "new"), server); err == nil || !strings.Contains(err.Error(), want) || len(tree(t, dir)) > 0 {
+		if _, err := initIn(t, filepath.Join(dir, "new"), server); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") || len(tree(t, dir)) > 0 {
 			t.Errorf("want %q, got %v, leaving %q", want, err, tree(t, dir))
 		}
 	}

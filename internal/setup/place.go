@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/remit/remit/internal/textfile"
 )
@@ -14,6 +15,14 @@ import (
 // choosePlace returns the directory for the gate's files, which the server must not serve.
 func choosePlace(asked string, server Server) (string, error) {
 	served := server.served()
+	// Shells leave the ~ of --dir=~/gate, and a folder named ~ is dangerous to remove.
+	if asked == "~" || strings.HasPrefix(asked, "~/") {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", err
+		}
+		asked = home + asked[1:]
+	}
 	dir, err := filepath.Abs(asked)
 	if err != nil {
 		return "", err

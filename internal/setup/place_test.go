@@ -40,6 +40,10 @@ func TestTheGatesFilesStayOutOfServedDirectories(t *testing.T) {
 		{"docs/sub", home + "/link", "", elsewhere},
 		{"docs", home + "/docs:/projects:ro", "", elsewhere},
 		{"docs", "type=bind,src=" + home + "/docs,dst=/projects", "", elsewhere},
+		{"docs", ".:/projects", "", elsewhere},
+		{"docs/sub", "--volume=../../docs:/projects:ro", "", elsewhere},
+		{"docs", "type=bind,src=.,dst=/projects", "", elsewhere},
+		{"docs", ".", "~/gate", home + "/gate"},
 		{"docs", "file://" + home + "/docs", "", elsewhere},
 		{"docs", ".", "../gate", home + "/gate"},
 		{".", "docs", "docs/new/gate", refused},
@@ -59,7 +63,8 @@ func TestACommandWorksFromAnyDirectory(t *testing.T) {
 	home := inHome(t)
 	for typed, want := range map[string]string{
 		"node server.js docs --root=docs-x --level=info": "node ~/server.js ~/docs --root=~/docs-x --level=info",
-		"./server.js .":       "~/server.js ~",
+		"./server.js .": "~/server.js ~",
+		"docker run -v ./docs:/docs -v ./absent:/x image": "docker run -v ~/docs:/docs -v ./absent:/x image",
 		"docs absent":         "docs absent",
 		"uv run docs":         "uv run ~/docs",
 		"python -m docs link": "python -m docs ~/link",

@@ -2,11 +2,14 @@ package setup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -46,8 +49,15 @@ func (s Server) Tools(ctx context.Context, log *slog.Logger) (pin.Tools, error) 
 	if err := upstream.Validate(); err != nil {
 		return nil, err
 	}
+	if err := s.checkProgram(); err != nil {
+		return nil, err
+	}
 	descriptors, err := mcp.ListTools(ctx, upstream)
-	if err != nil && !offersNoTools(err) {
+	switch {
+	case err == nil || offersNoTools(err):
+	case s.URL == "" && ctx.Err() == nil:
+		return nil, fmt.Errorf("can't list the server's tools: %w; check that its command runs by itself, and speaks MCP on stdin and stdout", err)
+	default:
 		return nil, fmt.Errorf("can't list the server's tools: %w", err)
 	}
 	tools, faults := pin.ReadTools(descriptors)
@@ -56,6 +66,27 @@ func (s Server) Tools(ctx context.Context, log *slog.Logger) (pin.Tools, error) 
 	}
 	return tools, nil
 }
+
+// checkProgram explains what only a shell or a client would have understood. It
+// does not repeat the word, which may hold a secret.
+func (s Server) checkProgram() error {
+	if len(s.Command) == 0 {
+		return nil
+	}
+	program := s.Command[0]
+	switch _, err := exec.LookPath(program); {
+	case !errors.Is(err, exec.ErrNotFound) && !errors.Is(err, fs.ErrNotExist):
+	case strings.HasPrefix(program, "http://") || strings.HasPrefix(program, "https://"):
+		return errors.New("a URL is not a command; give it with --upstream, and no --")
+	case assignment.MatchString(program):
+		return errors.New("the command begins with NAME=VALUE; put that before `remit`, and in the \"env\" of the client's entry")
+	case strings.Contains(program, " "):
+		return errors.New("the command's first word has a space, and names no program; give each argument as a separate word, with no quotes round the whole")
+	}
+	return nil
+}
+
+var assignment = regexp.MustCompile(`^\w+=`)
 
 // offersNoTools recognizes a working server that has only prompts or resources.
 func offersNoTools(err error) bool {
@@ -71,6 +102,9 @@ func (s Server) anchored() Server {
 		switch bare := filepath.Base(arg) == arg; {
 		case bare && i == 0: // found on PATH
 		case bare && (s.Command[i-1] == "-m" || i == 1 && slices.Contains(launcherVerbs, arg)): // a name, even if a file has it too
+		case relativeMount.MatchString(arg):
+			parts := relativeMount.FindStringSubmatch(arg)
+			command[i] = parts[1] + absoluteIfExists(parts[2]) + parts[3]
 		case assigns && strings.HasPrefix(flag, "-"):
 			command[i] = flag + "=" + absoluteIfExists(value)
 		default:
@@ -80,6 +114,9 @@ func (s Server) anchored() Server {
 	s.Command, s.TokenFile = command, absoluteIfExists(s.TokenFile)
 	return s
 }
+
+// relativeMount splits a container's mount, such as .:/projects or type=bind,src=./docs,dst=/docs, around the host's side.
+var relativeMount = regexp.MustCompile(`^(|--volume=|.*\b(?:src|source)=)(\.\.?(?:/[^=,:]*)?)(:/.*|,.*=.*)$`)
 
 var launcherVerbs = []string{"run", "exec", "tool", "start", "serve", "dlx", "x", "mcp"}
 
