@@ -93,7 +93,11 @@ func (a argument) redact(v value) value {
 		text, _ := v[start : end+1].asString()
 		isName := strings.HasPrefix(string(v[end+1:]), ":") // two names must not become one
 		if !isName && (expectsURL || strings.Contains(text, "://")) {
-			text = withoutSecrets(text)
+			hadURL := strings.Contains(text, "://")
+			// Without a mark, what is left would pass for the whole value.
+			if text = withoutSecrets(text); hadURL && !strings.Contains(text, "://") {
+				text += "…://"
+			}
 		}
 		out.WriteString(string(v[:start] + stringValue(text)))
 		v = v[end+1:]

@@ -101,6 +101,8 @@ func TestLogQueries(t *testing.T) {
 // The gate and the verifier must agree on what the log leaves out of a call.
 func TestKeptArgumentsVerify(t *testing.T) {
 	for _, test := range []struct{ constraint, value string }{
+		{`{under: /srv/docs}`, `"/srv/docs/..?://"`},
+		{`{under: /srv/docs}`, `"/etc/passwd?://../../srv/docs/x"`},
 		{`{each: "*"}`, `["free", "text"]`},
 		{`"login?next=https://app.example.test"`, `"login?next=https://app.example.test"`},
 		{`"https://user@app.example.test/#top"`, `"https://user@app.example.test/#top"`},

@@ -6,11 +6,8 @@
 //
 // # Adding a suite
 //
-// A suite named NAME is three new things, and no edit to a shared file:
-//
-//   - a package internal/harness/NAMEsuite that exports "var Suite = harness.Suite{…}";
-//   - its data, if it has any, under suites/NAME/, which it reads from suites.Files;
-//   - internal/cli/test_NAME.go, with "func init() { builtinSuites = append(builtinSuites, NAMEsuite.Suite) }".
+// A suite is a package internal/harness/NAMEsuite that exports a [Suite], which
+// internal/cli/test.go lists. Its data, if it has any, is under suites/NAME/.
 //
 // Its Run function hands each case to [Session.Report] or [Session.Each]. The
 // suite passes only if it has a passing case with Control set and no case that
