@@ -176,6 +176,7 @@ paths:
                     - "urn:ietf:params:oauth:token-type:id_token"
                     - "urn:ietf:params:oauth:token-type:jwt"
                     - "urn:ietf:params:oauth:token-type:access_token"
+                requested_token_type: {enum: ["urn:ietf:params:oauth:token-type:access_token", "urn:ietf:params:oauth:token-type:jwt"]}
                 req_cnf: {type: string, description: A JSON object whose jwk is the agent's public Ed25519 key.}
                 authorization_details: {type: string, description: A JSON list of one attenuating_agent_token entry.}
                 request_id: {type: string, description: Names the user's request in every token and log entry.}
