@@ -369,8 +369,10 @@ func TestATaskBelongsToItsLineage(t *testing.T) {
 	task := engine.Observed{Tasks: []string{"t-1"}}
 	gate.Expect(reason.TaskNotOwned, owner.Call("list", ""), task)
 
-	must(t, gate.ClaimTasks(t.Context(), gate.Expect("", owner.Call("list", "")), task.Tasks))
-	must(t, gate.Finish(t.Context(), gate.Expect("", stranger.Call("list", "")), engine.Result{Status: engine.StatusOK, Tasks: task.Tasks}))
+	must(t, gate.OwnTasks(t.Context(), gate.Expect("", owner.Call("list", "")), task.Tasks))
+	if err := gate.OwnTasks(t.Context(), gate.Expect("", stranger.Call("list", "")), task.Tasks); reason.Of(err) != reason.TaskNotOwned {
+		t.Errorf("a second lineage took the task: %v", err)
+	}
 	gate.Expect("", owner.Delegate("").Call("list", ""), task)
 	gate.Expect(reason.TaskNotOwned, stranger.Call("list", ""), task)
 }

@@ -37,8 +37,6 @@ type Result struct {
 	Status Status
 	// Continuation is the request state of a StatusInputRequired result.
 	Continuation string
-	// Tasks are the tasks and contexts that the call made.
-	Tasks []string
 }
 
 // The errors of Finish and Settle, beside the store's.
@@ -128,7 +126,6 @@ func (e *Engine) conclude(ctx context.Context, t *ticket, result Result, access 
 	if continued {
 		access.Write = append(access.Write, continuation.Key)
 	}
-	t.declareTasks(&access, result.Tasks)
 	if t.reservation != nil {
 		access.Write = append(access.Write, t.reservation.Rows()...)
 	}
@@ -144,7 +141,6 @@ func (e *Engine) conclude(ctx context.Context, t *ticket, result Result, access 
 			expires := tx.Now().Add(limit.ContinuationAge).UTC()
 			continuation.Put(tx, state.Continuation{Decision: t.id, Reservation: outcome.Reservation, Expires: expires}, expires)
 		}
-		t.claimTasks(tx, result.Tasks)
 		return e.state.RecordOutcome(tx, outcome, t.traceParent)
 	})
 }

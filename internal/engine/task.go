@@ -10,9 +10,11 @@ import (
 	"github.com/remit/remit/reason"
 )
 
-func (c *call) declareTasks(access *store.Access) {
-	for _, task := range c.seen.Tasks {
-		access.Write = append(access.Write, state.Tasks.Key(c.seen.Server, task).Key)
+func (c *call) declareTasks(access *store.Access) { declareTasks(access, c.seen.Server, c.seen.Tasks) }
+
+func declareTasks(access *store.Access, server string, tasks []string) {
+	for _, task := range tasks {
+		access.Write = append(access.Write, state.Tasks.Key(server, task).Key)
 	}
 }
 
@@ -29,32 +31,31 @@ func (c *call) ownsTasks(tx *store.Tx) error {
 	return nil
 }
 
-// ClaimTasks gives tasks to the lineage of a forwarded call that is still
-// running, such as a stream, so that they can be read and cancelled meanwhile.
-func (e *Engine) ClaimTasks(ctx context.Context, decision Decision, tasks []string) error {
+// HasOwner reports whether any lineage owns a server's task. The answer may be
+// stale at once: only Authorize and OwnTasks say who may use it.
+func (e *Engine) HasOwner(ctx context.Context, server, task string) (bool, error) {
+	_, owned, err := state.Tasks.Key(server, task).Load(ctx, e.state.Store)
+	return owned, err
+}
+
+// OwnTasks gives tasks to the lineage of a forwarded call that is still running.
+// If any is another lineage's, it refuses and gives none.
+func (e *Engine) OwnTasks(ctx context.Context, decision Decision, tasks []string) error {
 	if !decision.Forward() {
 		return ErrUnknownDecision
 	}
+	t := decision.ticket
 	var access store.Access
-	decision.ticket.declareTasks(&access, tasks)
+	declareTasks(&access, t.server, tasks)
 	return e.state.Update(ctx, access, func(tx *store.Tx) error {
-		decision.ticket.claimTasks(tx, tasks)
-		return nil
-	})
-}
-
-func (t *ticket) declareTasks(access *store.Access, tasks []string) {
-	for _, task := range tasks {
-		access.Write = append(access.Write, state.Tasks.Key(t.server, task).Key)
-	}
-}
-
-// claimTasks never moves a task to a second lineage, whatever the server says.
-func (t *ticket) claimTasks(tx *store.Tx, tasks []string) {
-	for _, task := range tasks {
-		row := state.Tasks.Key(t.server, task)
-		if _, taken := row.Get(tx); !taken {
+		for _, task := range tasks {
+			row := state.Tasks.Key(t.server, task)
+			if owner, owned := row.Get(tx); owned && owner != t.lineage {
+				return reason.TaskNotOwned.Errorf("the task or context was not made for %s under %s",
+					quote.Name(t.lineage.Principal), quote.Name(t.lineage.Request))
+			}
 			row.Put(tx, t.lineage, tx.Now().Add(limit.TaskAge))
 		}
-	}
+		return nil
+	})
 }
