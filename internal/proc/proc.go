@@ -6,6 +6,7 @@
 package proc
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"runtime"
@@ -45,7 +46,9 @@ func Start(cmd *exec.Cmd) (*Tree, error) {
 		}
 		tree.stop = sync.OnceFunc(end)
 		started <- nil
-		tree.err = cmd.Wait()
+		if err := cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) { // that one follows a clean exit
+			tree.err = err
+		}
 		tree.stop()
 		close(tree.done)
 	}()
@@ -58,7 +61,7 @@ func Start(cmd *exec.Cmd) (*Tree, error) {
 // Done is closed once the whole tree has ended.
 func (t *Tree) Done() <-chan struct{} { return t.done }
 
-// Wait waits for the tree to end and returns the child's error, as cmd.Wait does.
+// Wait waits for the tree to end and returns the child's error, which is nil after exit status 0.
 func (t *Tree) Wait() error {
 	<-t.done
 	return t.err

@@ -65,6 +65,18 @@ func TestWaitReportsTheExitCode(t *testing.T) {
 	}
 }
 
+func TestADescendantThatHoldsStderrDoesNotFailTheChild(t *testing.T) {
+	cmd := exec.Command("sh", "-c", "sleep 600 &")
+	cmd.Stderr, cmd.WaitDelay = io.Discard, time.Millisecond
+	tree, err := proc.Start(cmd)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := tree.Wait(); err != nil {
+		t.Errorf("Wait() = %v after exit status 0", err)
+	}
+}
+
 func TestEnvironDropsRemitVariables(t *testing.T) {
 	t.Setenv("REMIT_KEY", "secret")
 	t.Setenv("REMITTANCE", "kept")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"runtime"
 	"syscall"
 	"unsafe"
 
@@ -46,6 +47,10 @@ func newJob() (windows.Handle, error) {
 		return 0, err
 	}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	// The call takes the address as a number, which would not follow a stack that moves.
+	var pinner runtime.Pinner
+	pinner.Pin(&limits)
+	defer pinner.Unpin()
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	if _, err := windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
 		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))); err != nil {
@@ -62,24 +67,31 @@ func assign(job windows.Handle, pid uint32) error {
 	return errors.Join(windows.AssignProcessToJobObject(job, process), windows.CloseHandle(process))
 }
 
-// resume finds a suspended process's one thread, whose handle os/exec does not keep.
+// resume starts a suspended process's thread, whose handle os/exec does not keep.
+// Other software may have added threads, so it resumes them all.
 func resume(pid uint32) error {
 	threads, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPTHREAD, 0)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = windows.CloseHandle(threads) }()
+	failure := errors.New("it has no suspended thread")
 	entry := windows.ThreadEntry32{Size: uint32(unsafe.Sizeof(windows.ThreadEntry32{}))}
 	for err = windows.Thread32First(threads, &entry); err == nil; err = windows.Thread32Next(threads, &entry) {
-		if entry.OwnerProcessID != pid {
-			continue
+		if entry.OwnerProcessID == pid && resumeThread(entry.ThreadID) {
+			failure = nil
 		}
-		thread, err := windows.OpenThread(windows.THREAD_SUSPEND_RESUME, false, entry.ThreadID)
-		if err != nil {
-			return err
-		}
-		_, err = windows.ResumeThread(thread)
-		return errors.Join(err, windows.CloseHandle(thread))
 	}
-	return err
+	return failure
+}
+
+// resumeThread reports whether the thread had been suspended.
+func resumeThread(id uint32) bool {
+	thread, err := windows.OpenThread(windows.THREAD_SUSPEND_RESUME, false, id)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = windows.CloseHandle(thread) }()
+	suspensions, err := windows.ResumeThread(thread)
+	return err == nil && suspensions > 0
 }

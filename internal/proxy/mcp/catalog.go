@@ -34,11 +34,11 @@ func newCatalog() *catalog {
 	return &catalog{listing: make(chan struct{}, 1), tools: map[string]pin.Listing{}}
 }
 
-// known returns a tool as it was last seen, however long ago.
-func (c *catalog) known(name string) pin.Listing {
+// known returns a tool as it was last seen, and whether that is still current.
+func (c *catalog) known(name string) (tool pin.Listing, fresh bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.tools[name]
+	return c.tools[name], time.Now().Before(c.expires)
 }
 
 func (c *catalog) invalidate() {
@@ -99,7 +99,7 @@ func (c *catalog) replace(listed toolList, changes int, wanted string) (pin.List
 // whole catalog stale, since one page cannot show that a name is listed only once.
 func (c *catalog) learn(descriptor jsontext.Value) pin.Listing {
 	name, tool := c.read(descriptor)
-	if c.known(name).Digest != tool.Digest {
+	if known, _ := c.known(name); known.Digest != tool.Digest {
 		c.invalidate()
 	}
 	return tool
@@ -110,7 +110,7 @@ func (c *catalog) learn(descriptor jsontext.Value) pin.Listing {
 func (c *catalog) read(descriptor jsontext.Value) (string, pin.Listing) {
 	fields, _ := parseObject(descriptor)
 	name := fields.text("name")
-	tool := c.known(name)
+	tool, _ := c.known(name)
 	if !bytes.Equal(tool.Sent, descriptor) {
 		tool, _ = pin.NewListing(descriptor)
 	}

@@ -55,11 +55,12 @@ func (s *session) admit(ctx context.Context, x *exchange) []byte {
 	if err != nil {
 		objection = err
 	}
+	inForce := s.inForce()
 	if objection == nil && s.Signer != nil && x.presented.IsZero() {
-		x.presented, objection = s.present(ctx, a.tool, a.args)
+		x.presented, objection = s.present(ctx, inForce, a)
 	}
 	if objection == nil && x.method == "tools/call" {
-		x.tool, objection = s.describe(ctx, x, a.serverTool)
+		x.tool, objection = s.describe(ctx, x, a.serverTool, needsListing(inForce))
 	}
 	if objection == nil && s.Engine == nil {
 		return s.release(x, x.set(x.presented.JSON(), "params", "_meta", PresentationKey), nil)
@@ -149,8 +150,7 @@ func (s *session) cancelled(m *message) *exchange {
 }
 
 // describe returns the tool's descriptor, if the gate or the link needs it.
-func (s *session) describe(ctx context.Context, x *exchange, name string) (pin.Listing, error) {
-	pinned := s.Engine != nil && s.Engine.NeedsListing()
+func (s *session) describe(ctx context.Context, x *exchange, name string, pinned bool) (pin.Listing, error) {
 	remote, _ := x.link.(*httpLink)
 	mirrored := remote != nil && remote.borrowed == nil && x.stateless()
 	if x.presented.IsZero() || !pinned && !mirrored {
@@ -159,7 +159,7 @@ func (s *session) describe(ctx context.Context, x *exchange, name string) (pin.L
 	if s.Engine == nil {
 		name = x.params.text("name") // the gate upstream lists its tools with their prefix
 	}
-	if tool := s.catalog.known(name); !pinned && tool.Name != "" {
+	if tool, fresh := s.catalog.known(name); fresh || !pinned && tool.Name != "" {
 		return tool, nil
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -163,6 +163,31 @@ func TestResourceSubscriptionsAreGated(t *testing.T) {
 	})
 }
 
+func TestAGrantConstrainsTheResourcesOfASubscription(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, false)
+	w.start(route{})
+	listen := func(params string) string { return request(1, "subscriptions/listen", "{"+params+"}") }
+	const granted = `"resourceSubscriptions":["file:///docs/a","file:///docs/b"]`
+	for params, why := range map[string]reason.Reason{
+		`"notifications":{"resourceSubscriptions":["file:///docs/a","file:///etc/a"]}`: reason.ArgumentOutOfScope,
+		`"notifications":{` + granted + `,"ResourceSubscriptions":["file:///etc/a"]}`:  reason.ArgumentAmbiguous,
+		`"notifications":{` + granted + `,"taskIds":["t"]}`:                            reason.ArgumentOutOfScope,
+		`"notifications":{` + granted + `},"resourceSubscriptions":["file:///etc/a"]`:  reason.RequestMalformed,
+		`"notifications":["file:///etc/a"]`:                                            reason.RequestMalformed,
+	} {
+		w.refuses(listen(params), why)
+	}
+	w.passes(listen(`"notifications":{"toolsListChanged":true,`+granted+`}`), "{}")
+
+	// Reading a wide filter must not take time for each pair of its members.
+	var wide strings.Builder
+	for i := range 300_000 {
+		fmt.Fprintf(&wide, `"%06x":[],`, i)
+	}
+	w.toServer(listen(`"notifications":{` + wide.String() + `"toolsListChanged":true}`))
+}
+
 func TestARetryIsFreeOnlyAgainstItsContinuation(t *testing.T) {
 	onRoutes(t, func(r route) bool { return r.httpClient || !r.httpServer }, func(t *testing.T, w *world, r route) {
 		w.chain = w.grant(new(int64(1)), "echo")

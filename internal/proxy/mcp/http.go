@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"sync"
 
 	"github.com/remit/remit/internal/proxy/front"
 	"github.com/remit/remit/reason"
@@ -35,7 +34,10 @@ func (p *Proxy) ServeListener(ctx context.Context, listener net.Listener, guard 
 	default:
 		return errors.New("a pair of pipes serves one session, and so cannot be behind a listener")
 	}
-	defer settle(&door.recording)
+	defer p.outcomes.settle()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go p.keepRefreshing(ctx)
 	defer door.backend.close()
 	return front.Serve(ctx, listener, guard.Wrap(door), cmp.Or(p.Log, slog.New(slog.DiscardHandler)))
 }
@@ -43,9 +45,8 @@ func (p *Proxy) ServeListener(ctx context.Context, listener net.Listener, guard 
 // An httpDoor reads clients' requests, and leaves their sessions to a backend.
 type httpDoor struct {
 	*Proxy
-	stopping  context.Context
-	backend   backend
-	recording sync.WaitGroup
+	stopping context.Context
+	backend  backend
 }
 
 // A backend finds the session that an HTTP request belongs to, and serves it there.
@@ -55,12 +56,6 @@ type backend interface {
 	get(ctx context.Context, out *stream, header http.Header)
 	delete(ctx context.Context, out *stream, header http.Header)
 	close()
-}
-
-func (d *httpDoor) newSession(client sink, tools *catalog) *session {
-	s := d.Proxy.newSession(client, tools)
-	s.recording = &d.recording
-	return s
 }
 
 func (d *httpDoor) ServeHTTP(w http.ResponseWriter, r *http.Request) {

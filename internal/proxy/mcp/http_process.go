@@ -179,7 +179,11 @@ func (b *processBackend) post(ctx context.Context, out *stream, header http.Head
 		return
 	}
 	defer b.leave(h)
-	if x.link = h.link; !h.accept(ctx, x, objection) {
+	if x.link, x.pooled = h.link, h.shared; h.shared && x.isRequest() {
+		h.serveShared(ctx, out, x)
+		return
+	}
+	if !h.accept(ctx, x, objection) {
 		return
 	}
 	if data := h.admit(ctx, x); data != nil {
@@ -192,12 +196,26 @@ func (b *processBackend) post(ctx context.Context, out *stream, header http.Head
 	if x.method != "initialize" && !x.stateless() && !await(ctx, out.done, time.Second) {
 		out.relay(event{}) // some clients give up on a response whose headers are long in coming
 	}
+	// In a session, a client that disconnects has not cancelled.
 	select {
 	case <-out.done:
 	case <-ctx.Done():
 	}
-	// In a session, a client that disconnects has not cancelled.
-	if h.shared && h.cancel(x) {
+}
+
+// serveShared serves a stateless request, which its client cancels by disconnecting.
+func (h *hosted) serveShared(ctx context.Context, out *stream, x *exchange) {
+	ctx, overflow := context.WithCancel(ctx)
+	defer overflow()
+	box := &outbox{stream: out, room: 2 * max(h.maxMessage(), limit.MessageBytes), overflow: overflow, news: make(chan struct{}, 1)}
+	x.sink = box
+	accepted := h.accept(ctx, x, nil)
+	if accepted {
+		if data := h.admit(ctx, x); data != nil {
+			h.transmit(x, data)
+		}
+	}
+	if box.deliver(ctx); accepted && h.cancel(x) {
 		h.withdraw(x, "the client closed its stream")
 	}
 }
@@ -250,17 +268,18 @@ func (b *processBackend) close() {
 // that is running. What is plainly part of none goes to the client's listener.
 func (h *hosted) send(data []byte, _ bool) {
 	m, _ := parseMessage(data)
-	running := slices.DeleteFunc(h.inFlight(), func(x *exchange) bool {
-		out, forClient := x.sink.(*stream)
-		return !forClient || closed(out.done) || h.shared && x.patient()
-	})
+	running := slices.DeleteFunc(h.inFlight(), func(x *exchange) bool { return x.own || h.shared && x.patient() })
 	if h.shared {
 		// With several clients, a guess could show one of them another's log.
-		if len(running) == 1 && m.method == "notifications/message" && running[0].meta.has(logLevelKey) {
+		if len(running) == 1 && m.method == "notifications/message" && running[0].meta.has(logLevelKey) && !h.owedLogs() {
 			running[0].sink.send(data, false)
 		}
 		return
 	}
+	running = slices.DeleteFunc(running, func(x *exchange) bool {
+		out, ok := x.sink.(*stream)
+		return !ok || out.ended()
+	})
 	h.streams.Lock()
 	defer h.streams.Unlock()
 	listening := h.listener != nil && !closed(h.listener.done)

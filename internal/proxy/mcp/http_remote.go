@@ -23,7 +23,8 @@ type remoteBackend struct {
 	door *httpDoor
 
 	mu sync.Mutex
-	// sessions has those that are in use or await an answer, by Mcp-Session-Id.
+	// sessions has those that are in use or await an answer, by Mcp-Session-Id and
+	// credential: only the server can say whether a second credential may act in a session.
 	sessions map[string]*remoteSession
 	// catalogs are by session and credential, since a server's tools may depend on either.
 	catalogs *simplelru.LRU[[sha256.Size]byte, *catalog]
@@ -59,6 +60,9 @@ func (b *remoteBackend) join(out *stream, header http.Header) (via *httpLink, le
 	defer b.mu.Unlock()
 	id := header.Get(sessionHeader)
 	named := id != ""
+	if named {
+		id = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, id, "\n", header["Authorization"])))
+	}
 	if len(b.sessions) >= limit.ProxySessions {
 		maps.DeleteFunc(b.sessions, func(_ string, s *remoteSession) bool { return s.idle() })
 	}
@@ -105,6 +109,7 @@ func (b *remoteBackend) post(ctx context.Context, out *stream, from http.Header,
 	via, leave, full := b.join(out, header)
 	defer leave()
 	s := via.session
+	x.pooled = b.door.Upstream.lendsCredential()
 	if x.link = via; !s.accept(ctx, x, cmp.Or(objection, full)) {
 		return
 	}
@@ -181,7 +186,7 @@ func relayAnswer(out *stream, via *httpLink, response *http.Response, x *exchang
 			body = m.with("id", x.id).raw
 		}
 		out.finish(response.StatusCode, response.Header.Get("Content-Type"), body)
-		go s.record(x, result)
+		s.record(x, result)
 	}
 	return nil
 }
@@ -195,6 +200,9 @@ func (b *remoteBackend) relay(ctx context.Context, out *stream, via *httpLink, m
 	}
 	defer response.Body.Close()
 	if out.adopt(response); isStream(response) {
+		if method == http.MethodGet && header.Get(resumeHeader) == "" && b.door.refresher.promised.Load() {
+			b.door.tell(out, object{}, out.done)
+		}
 		if err := relayEvents(out, via, response, &resumePoint{}); err != nil {
 			b.door.warn("dropped a message", "error", err)
 		}

@@ -16,21 +16,25 @@ type line struct {
 	tooLong bool
 }
 
-// readLines calls each with every line of r that is not blank, until r ends.
-// It keeps at most maxBytes of a line.
-func readLines(r io.Reader, maxBytes int, each func(line)) error {
-	reader := bufio.NewReaderSize(r, 64<<10)
-	for {
-		next, err := readLine(reader, maxBytes)
-		if next.tooLong || len(bytes.TrimLeft(next.data, whitespace)) > 0 {
-			each(next)
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+// A lineReader reads lines, and keeps at most maxBytes of each.
+type lineReader struct {
+	reader   *bufio.Reader
+	maxBytes int
+	// err is why there are no more lines.
+	err error
+}
+
+func newLineReader(r io.Reader, maxBytes int) *lineReader {
+	return &lineReader{reader: bufio.NewReaderSize(r, 64<<10), maxBytes: maxBytes}
+}
+
+// next returns the next line that is not blank, if there is one.
+func (l *lineReader) next() (next line, ok bool) {
+	for l.err == nil && !ok {
+		next, l.err = readLine(l.reader, l.maxBytes)
+		ok = next.tooLong || len(bytes.TrimLeft(next.data, whitespace)) > 0
 	}
+	return next, ok
 }
 
 func readLine(reader *bufio.Reader, maxBytes int) (line, error) {

@@ -23,6 +23,9 @@ type pipeLink struct {
 	session *session
 	out     lineWriter
 	stop    func()
+	// writing lets one message be written at a time, and stuck watches it.
+	writing sync.Mutex
+	stuck   stallAlarm
 }
 
 // A process is a server that the proxy started.
@@ -54,7 +57,7 @@ func startProcess(s *session, server Upstream) (link, error) {
 
 // newPipeLink relays the server's output until it ends. server may be nil.
 func newPipeLink(s *session, fromServer io.ReadCloser, toServer io.WriteCloser, server *process) *pipeLink {
-	l := &pipeLink{session: s, out: lineWriter{w: toServer}}
+	l := &pipeLink{session: s, out: lineWriter{w: toServer}, stuck: stallAlarm{patience: s.Timeout}}
 	l.stop = sync.OnceFunc(func() {
 		_ = toServer.Close()
 		if server != nil {
@@ -66,7 +69,10 @@ func newPipeLink(s *session, fromServer io.ReadCloser, toServer io.WriteCloser, 
 	})
 	drained := make(chan struct{})
 	go func() {
-		_ = readLines(fromServer, s.maxMessage(), l.receive) // either way, the server has gone
+		lines := newLineReader(fromServer, s.maxMessage())
+		for next, ok := lines.next(); ok; next, ok = lines.next() {
+			l.receive(next)
+		}
 		close(drained)
 		s.close(server.fate())
 	}()
@@ -91,14 +97,11 @@ func (l *pipeLink) receive(next line) {
 
 func (l *pipeLink) send(data []byte, x *exchange) error {
 	s := l.session
-	if s.Timeout > 0 {
-		// Half a message cannot be taken back, so a server that stops reading ends the session.
-		defer time.AfterFunc(s.Timeout, func() {
-			s.close(fmt.Errorf("the server has not read its input for %v (see --timeout)", s.Timeout))
-			l.close()
-		}).Stop()
-	}
-	if err := l.out.write(data); err != nil {
+	var err error
+	l.writing.Lock()
+	l.stuck.during(func() { err = l.out.write(data) }, l.giveUp)
+	l.writing.Unlock()
+	if err != nil {
 		// How the server ended says more than a broken pipe does.
 		if await(context.Background(), s.done, 5*exitPatience) {
 			return s.cause
@@ -109,6 +112,12 @@ func (l *pipeLink) send(data []byte, x *exchange) error {
 		x.pass()
 	}
 	return nil
+}
+
+// giveUp ends the session with a server that has stopped reading, since half a message cannot be taken back.
+func (l *pipeLink) giveUp() {
+	l.session.close(fmt.Errorf("the server has not read its input for %v (see --timeout)", l.session.Timeout))
+	l.close()
 }
 
 func (l *pipeLink) close() { l.stop() }

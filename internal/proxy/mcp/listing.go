@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/remit/remit/internal/config"
 	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/pin"
 	"github.com/remit/remit/internal/quote"
@@ -137,8 +138,10 @@ func (s *session) relayListing(ctx context.Context, x *exchange, response object
 	if next := page.text("nextCursor"); next != "" && next == x.params.text("cursor") {
 		return object{raw: errorReply(x.id, codeInternal, errStuckCursor.Error())}
 	}
-	visible, personal := s.visibleTools(ctx, x)
-	pinned := s.Engine != nil && s.Engine.NeedsListing()
+	inForce := s.inForce()
+	s.look(ctx, inForce)
+	visible, personal := s.visibleTools(ctx, x, inForce)
+	pinned := needsListing(inForce)
 	if !pinned {
 		s.catalog.invalidate()
 	}
@@ -146,7 +149,7 @@ func (s *session) relayListing(ctx context.Context, x *exchange, response object
 	for _, descriptor := range descriptors {
 		fields, _ := parseObject(descriptor)
 		name := fields.text("name")
-		if pinned && !s.reviewed(name, s.catalog.learn(descriptor)) && !s.Observe {
+		if pinned && !s.reviewed(inForce.Lock, name, s.catalog.learn(descriptor)) && !s.Observe {
 			continue
 		}
 		if s.Engine != nil && s.Name != "" {
@@ -168,8 +171,7 @@ func (s *session) relayListing(ctx context.Context, x *exchange, response object
 
 // reviewed reports whether a descriptor is as it was pinned. One that is not
 // stays out of the listing, because a description does its harm by being read.
-func (s *session) reviewed(name string, tool pin.Listing) bool {
-	lock := s.Engine.Config().Lock
+func (s *session) reviewed(lock pin.Lock, name string, tool pin.Listing) bool {
 	if lock == nil {
 		return true
 	}
@@ -182,17 +184,16 @@ func (s *session) reviewed(name string, tool pin.Listing) bool {
 
 // visibleTools returns which tools x's client is shown, and whether that depends on who it is.
 // A presented chain is not verified here, so it can only narrow the policy's tools.
-func (s *session) visibleTools(ctx context.Context, x *exchange) (visible func(string) bool, personal bool) {
+func (s *session) visibleTools(ctx context.Context, x *exchange, inForce *config.Policy) (visible func(string) bool, personal bool) {
 	var chain token.Chain
 	if !x.presented.IsZero() {
 		chain, _ = token.Parse(x.presented.Chain)
-	} else if s.Signer != nil {
-		// Without a chain the tools stay listed, so that a call says what is wrong.
-		chain, _ = s.Signer.Chain(ctx)
+	} else {
+		chain = s.ownChain(ctx) // without one the tools stay listed
 	}
 	var granted map[string]bool
-	if s.Engine != nil {
-		granted = setOf(s.Engine.Policy().Tools()...)
+	if inForce != nil {
+		granted = setOf(inForce.Tools()...)
 	}
 	held := func(string) bool { return true }
 	if len(chain) > 0 {

@@ -25,7 +25,7 @@ var ungatedMethods = setOf(
 var gatedMethods = setOf("tools/call", "prompts/get", "resources/read", "resources/subscribe", "subscriptions/listen")
 
 // listChanges are what subscriptions/listen may ask for without a grant.
-var listChanges = setOf("toolsListChanged", "promptsListChanged", "resourcesListChanged")
+var listChanges = []string{"toolsListChanged", "promptsListChanged", "resourcesListChanged"}
 
 func setOf(names ...string) map[string]bool {
 	set := map[string]bool{}
@@ -40,16 +40,20 @@ func (m *message) gated() bool {
 	if m.method != "subscriptions/listen" {
 		return !m.isResponse() && !ungatedMethods[m.method]
 	}
-	filter := m.params.child("notifications")
-	return len(m.params.without("_meta", "notifications").members) > 0 ||
-		filter.raw == nil && m.params.get("notifications") != nil ||
-		slices.ContainsFunc(filter.members, func(wanted member) bool {
-			return !listChanges[wanted.name] && !isEmptyList(filter.get(wanted.name))
-		})
+	wanted, ok := m.subscription()
+	return !ok || slices.ContainsFunc(wanted.members, func(item member) bool { return !isEmpty(wanted.raw[item.value:item.end]) })
 }
 
-func isEmptyList(value jsontext.Value) bool {
-	return value == nil || value.Kind() == '[' && len(bytes.TrimLeft(value[1:], whitespace)) == 1
+// subscription returns what a subscriptions/listen asks for beyond list changes.
+// It is not ok if the params hold anything but a filter.
+func (m *message) subscription() (wanted object, ok bool) {
+	filter := m.params.child("notifications")
+	return filter.without(listChanges...),
+		len(m.params.without("_meta", "notifications").members) == 0 && (filter.raw != nil || m.params.get("notifications") == nil)
+}
+
+func isEmpty(value jsontext.Value) bool {
+	return value.Kind() == 'n' || value.Kind() == '[' && len(bytes.TrimLeft(value[1:], whitespace)) == 1
 }
 
 // An action is a gated message in a grant's terms.
@@ -65,9 +69,16 @@ type action struct {
 // actionOf reads a gated message. After an error the action still names what was asked.
 func (p *Proxy) actionOf(m *message) (action, error) {
 	a := action{tool: MethodName(p.Name, m.method)}
-	if m.method == "tools/call" {
+	switch m.method {
+	case "tools/call":
 		a.tool, a.args = m.params.text("name"), m.params.get("arguments")
-	} else {
+	case "subscriptions/listen":
+		// Constraints do not look inside an object, so the filter's members are the arguments.
+		wanted, ok := m.subscription()
+		if a.args = wanted.raw; !ok {
+			return a, reason.RequestMalformed.Errorf("subscriptions/listen takes only params.notifications, which is an object")
+		}
+	default:
 		a.args = m.params.without("_meta", "requestState", "inputResponses").raw
 	}
 	state := m.params.get("requestState")

@@ -3,6 +3,7 @@ package mcp
 import (
 	"bytes"
 	stdjson "encoding/json"
+	"errors"
 	"io"
 	"reflect"
 	"runtime"
@@ -92,10 +93,13 @@ func TestALineOverTheLimitIsNotBuffered(t *testing.T) {
 	var before, after runtime.MemStats
 	var got []line
 	runtime.ReadMemStats(&before)
-	err := readLines(input, most, func(next line) { got = append(got, next) })
+	lines := newLineReader(input, most)
+	for next, ok := lines.next(); ok; next, ok = lines.next() {
+		got = append(got, next)
+	}
 	runtime.ReadMemStats(&after)
-	if want := []line{{[]byte(`{"params":{},"id":7}`), true}, {[]byte("next"), false}}; err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %+v, %v", got, err)
+	if want := []line{{[]byte(`{"params":{},"id":7}`), true}, {[]byte("next"), false}}; !errors.Is(lines.err, io.EOF) || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, lines.err)
 	}
 	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 2*most {
 		t.Errorf("allocated %d bytes", allocated)

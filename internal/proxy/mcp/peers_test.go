@@ -171,7 +171,12 @@ func (w *world) httpServer() mcp.Upstream {
 	var open []stream
 	server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		if r.Method != http.MethodPost {
+		if r.Method == http.MethodGet && w.offersStream {
+			rw.Header().Set("Content-Type", "text/event-stream")
+			rw.(http.Flusher).Flush()
+			<-r.Context().Done()
+			return
+		} else if r.Method != http.MethodPost {
 			rw.WriteHeader(http.StatusMethodNotAllowed)
 			return
 		}

@@ -22,6 +22,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/remit/remit/internal/config"
 	"github.com/remit/remit/internal/engine"
 	"github.com/remit/remit/internal/limit"
 )
@@ -46,7 +47,9 @@ type Proxy struct {
 	// Log may be nil.
 	Log *slog.Logger
 
-	warnings spill
+	warnings  spill
+	outcomes  outcomes
+	refresher refresher
 }
 
 // An Upstream is a server: a command, a URL or a pair of pipes.
@@ -108,6 +111,15 @@ func (u Upstream) Validate() error {
 	return nil
 }
 
+// lendsCredential reports whether every client reaches the server as the proxy.
+func (u Upstream) lendsCredential() bool {
+	if u.ForwardAuthorization && u.Header.Get("Authorization") == "" {
+		return false
+	}
+	address, err := url.Parse(u.URL)
+	return len(u.Header) > 0 || err != nil || address.User != nil
+}
+
 // dial connects a session to the server.
 func (u Upstream) dial(s *session) (link, error) {
 	switch {
@@ -155,6 +167,19 @@ func (p *Proxy) Validate() error {
 		return errors.New("the message limit and the timeout cannot be negative")
 	}
 	return cmp.Or(ValidateName(p.Name), p.Upstream.Validate())
+}
+
+// inForce returns the gate's policy, or nil without a gate. Each look at it costs a look at its files.
+func (p *Proxy) inForce() *config.Policy {
+	if p.Engine == nil {
+		return nil
+	}
+	return p.Engine.Config()
+}
+
+// needsListing is Engine.NeedsListing, for a policy that has been looked up already.
+func needsListing(inForce *config.Policy) bool {
+	return inForce != nil && (inForce.Lock != nil || len(inForce.Deployments) > 0)
 }
 
 func (p *Proxy) maxMessage() int { return cmp.Or(p.MaxMessage, limit.MessageBytes) }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -103,21 +104,43 @@ func TestACrashAnswersTheCallsInFlight(t *testing.T) {
 	})
 }
 
+// The three parts only wait, and so run side by side.
 func TestSilenceTimesOutButProgressAndWaitingDoNot(t *testing.T) {
-	onRoutes(t, nil, func(_ *testing.T, w *world, r route) {
-		w.proxy.Timeout = 3 * time.Second
-		client, server := w.start(r)
-		w.toServer(request(1, "tools/call", `{"name":"echo","_meta":{"progressToken":1}}`))
-		for began := time.Now(); time.Since(began) < w.proxy.Timeout*9/8; time.Sleep(50 * time.Millisecond) {
-			w.toClient(notification("notifications/progress", `{"progressToken":1}`))
+	const timeout = 3 * time.Second
+	onRoutes(t, nil, func(t *testing.T, _ *world, r route) {
+		var parts sync.WaitGroup
+		defer parts.Wait()
+		part := func(name, outcome string, test func(*world)) {
+			parts.Go(func() {
+				t.Run(name, func(t *testing.T) {
+					w := newWorld(t, false)
+					w.proxy.Timeout = timeout
+					w.start(r)
+					w.toServer(request(1, "tools/call", `{"name":"echo","_meta":{"progressToken":1}}`))
+					test(w)
+					w.wantLogged("status", outcome)
+				})
+			})
 		}
-		w.toClient(request("1", "elicitation/create", "{}"))
-		time.Sleep(w.proxy.Timeout * 9 / 8)
-		w.toServer(response(1, "{}"))
-		w.toClient(notification("notifications/message", "{}"))
-		client.getsPart(`"id":1`, `"code":-32603`, "no answer or progress for 3s")
-		server.getsPart("notifications/cancelled", `"requestId":1`)
-		w.wantLogged("status", "lost")
+		part("progress", "ok", func(w *world) {
+			for began := time.Now(); time.Since(began) < timeout*9/8; time.Sleep(50 * time.Millisecond) {
+				w.toClient(notification("notifications/progress", `{"progressToken":1}`))
+			}
+			w.toClient(response(1, "{}"))
+		})
+		part("waiting", "ok", func(w *world) {
+			w.toClient(request("1", "elicitation/create", "{}"))
+			time.Sleep(timeout * 9 / 8)
+			w.toServer(response(1, "{}"))
+			w.toClient(response(1, "{}"))
+		})
+		part("silence", "lost", func(w *world) {
+			w.toClient(request("1", "elicitation/create", "{}"))
+			w.toServer(response(1, "{}"))
+			w.toClient(notification("notifications/message", "{}"))
+			w.client.getsPart(`"id":1`, `"code":-32603`, "no answer or progress for 3s")
+			w.server.getsPart("notifications/cancelled", `"requestId":1`)
+		})
 	})
 }
 

@@ -45,6 +45,8 @@ type exchange struct {
 	presented front.Presentation
 	// own marks a request that the proxy made for itself.
 	own bool
+	// pooled is set if the server cannot tell this client from the listener's others.
+	pooled bool
 	// tool is the descriptor of the tool that is called, where it was needed.
 	tool pin.Listing
 
@@ -67,6 +69,10 @@ type exchange struct {
 	watchdog
 }
 
+// gated reports whether x needs a decision. A server that takes all clients for
+// one would list every client's tasks, whose ids give access to their results.
+func (x *exchange) gated() bool { return x.message.gated() || x.pooled && x.method == "tasks/list" }
+
 // serverID is the id that the server sees.
 func (x *exchange) serverID() jsontext.Value {
 	if x.alias != nil {
@@ -84,8 +90,6 @@ type session struct {
 	// shared is set when many stateless clients use one server process, so
 	// that their ids and progress tokens may collide.
 	shared bool
-	// recording counts the forwarded calls whose outcome is not yet recorded.
-	recording *sync.WaitGroup
 	// done is closed when the session has ended, and cause says why.
 	done  chan struct{}
 	cause error
@@ -95,17 +99,20 @@ type session struct {
 	byServer map[string]*exchange // by echoKey of the server's
 	byToken  map[string]*exchange // by exactKey of the progress token that the server has
 	// unanswered holds the echoKeys of abandoned requests, which the server may yet answer.
-	unanswered *simplelru.LRU[string, struct{}]
-	// asked holds the server's requests that the client has yet to answer.
-	asked      map[string]struct{}
+	// Each says whether its request asked for the server's log.
+	unanswered *simplelru.LRU[string, bool]
+	// asked holds the ids of the server's requests that the client has yet to answer, by echoKey.
+	asked      map[string]jsontext.Value
 	answeredAt time.Time
+	// mute is set once the client can say no more.
+	mute bool
 }
 
 func (p *Proxy) newSession(client sink, tools *catalog) *session {
-	unanswered, _ := simplelru.NewLRU[string, struct{}](limit.AbandonedRequests, nil) // fails only for a size below 1
+	unanswered, _ := simplelru.NewLRU[string, bool](limit.AbandonedRequests, nil) // fails only for a size below 1
 	return &session{
-		Proxy: p, catalog: tools, client: client, done: make(chan struct{}), unanswered: unanswered, recording: new(sync.WaitGroup),
-		byClient: map[string]*exchange{}, byServer: map[string]*exchange{}, byToken: map[string]*exchange{}, asked: map[string]struct{}{},
+		Proxy: p, catalog: tools, client: client, done: make(chan struct{}), unanswered: unanswered,
+		byClient: map[string]*exchange{}, byServer: map[string]*exchange{}, byToken: map[string]*exchange{}, asked: map[string]jsontext.Value{},
 	}
 }
 
@@ -165,7 +172,7 @@ func (s *session) take(x *exchange, abandoned bool) bool {
 		delete(s.byToken, token)
 	}
 	if abandoned && x.forwarded {
-		s.unanswered.Add(server, struct{}{})
+		s.unanswered.Add(server, x.meta.has(logLevelKey) && !x.patient())
 	}
 	x.stopWatchdog()
 	x.pass()
@@ -180,7 +187,7 @@ func (s *session) commit(x *exchange, decision *engine.Decision) bool {
 	if !ended {
 		x.forwarded, x.decision = true, decision
 		if decision != nil {
-			s.recording.Add(1)
+			s.outcomes.owed.Add(1)
 		}
 	}
 	s.mu.Unlock()
@@ -190,26 +197,12 @@ func (s *session) commit(x *exchange, decision *engine.Decision) bool {
 	return !ended
 }
 
-// record notes the outcome of an exchange that has been taken.
-func (s *session) record(x *exchange, result engine.Result) {
-	if x.decision != nil {
-		defer s.recording.Done()
-		s.finish(*x.decision, result)
-	}
-}
-
-func (s *session) finish(decision engine.Decision, result engine.Result) {
-	if err := s.Engine.Finish(context.Background(), decision, result); err != nil {
-		s.warn("a call's outcome was not recorded", "id", decision.ID, "error", err)
-	}
-}
-
 // fail answers a request to which the server will give no answer.
 func (s *session) fail(x *exchange, cause error) bool {
 	if !s.take(x, true) {
 		return false
 	}
-	go s.record(x, engine.Result{Status: engine.StatusLost})
+	s.record(x, engine.Result{Status: engine.StatusLost})
 	x.sink.send(errorReply(x.id, codeInternal, cause.Error()), true)
 	x.abandon()
 	return true
@@ -222,7 +215,7 @@ func (s *session) cancel(x *exchange) bool {
 	}
 	x.sink.send(nil, true)
 	x.abandon()
-	go s.record(x, engine.Result{Status: engine.StatusCancelled})
+	s.record(x, engine.Result{Status: engine.StatusCancelled})
 	return true
 }
 
@@ -307,6 +300,13 @@ func (s *session) owedAnswers() bool {
 	return s.unanswered.Len() > 0
 }
 
+// owedLogs reports whether the server may yet write the log of an abandoned request.
+func (s *session) owedLogs() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Contains(s.unanswered.Values(), true)
+}
+
 var errStopped = errors.New("the proxy is stopping")
 
 // close ends the session, and answers every request in flight with the cause.
@@ -323,14 +323,4 @@ func (s *session) close(cause error) {
 			s.fail(x, cause)
 		}
 	}
-}
-
-// settle gives the last answers or records time to be written.
-func settle(work *sync.WaitGroup) {
-	settled := make(chan struct{})
-	go func() {
-		work.Wait()
-		close(settled)
-	}()
-	await(context.Background(), settled, drainPatience)
 }

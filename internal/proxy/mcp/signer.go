@@ -23,6 +23,8 @@ type Signer struct {
 	Audience string
 	// Clock may be nil.
 	Clock func() time.Time
+
+	fromFile bool
 }
 
 // FileSigner signs with a key file and a chain file, which it reads again
@@ -35,7 +37,7 @@ func FileSigner(chainFile, keyFile string) (*Signer, error) {
 	var mu sync.Mutex
 	var chain token.Chain
 	var read os.FileInfo
-	signer := &Signer{Key: key, Chain: func(context.Context) (token.Chain, error) {
+	signer := &Signer{Key: key, fromFile: true, Chain: func(context.Context) (token.Chain, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		now, err := os.Stat(chainFile)
@@ -56,19 +58,28 @@ func FileSigner(chainFile, keyFile string) (*Signer, error) {
 	return signer, err
 }
 
+// ownChain returns the chain that the proxy would sign with, or nil.
+func (p *Proxy) ownChain(ctx context.Context) token.Chain {
+	if p.Signer == nil {
+		return nil
+	}
+	chain, _ := p.Signer.Chain(ctx) // a call will say what is wrong
+	return chain
+}
+
 // present signs one call. After an error the presentation holds what chain there is.
-func (p *Proxy) present(ctx context.Context, tool string, args []byte) (front.Presentation, error) {
+func (p *Proxy) present(ctx context.Context, inForce *config.Policy, a action) (front.Presentation, error) {
 	chain, err := p.Signer.Chain(ctx)
 	if err != nil {
 		return front.Presentation{}, p.cannotSign(err)
 	}
 	presented := front.Presentation{Chain: chain.Strings()}
-	call := token.Call{Tool: tool, Args: args, Audience: p.Signer.Audience}
+	call := token.Call{Tool: a.tool, Args: a.args, Audience: p.Signer.Audience}
 	if p.Signer.Clock != nil {
 		call.Time = p.Signer.Clock()
 	}
-	if call.Audience == "" && p.Engine != nil {
-		call.Audience = p.Engine.Policy().Audience
+	if call.Audience == "" && inForce != nil {
+		call.Audience = inForce.Audience
 	} else if call.Audience == "" {
 		call.Audience, err = ChainAudience(chain)
 	}

@@ -18,8 +18,6 @@ const (
 	// overtakeAfter is how long a message that a running call may depend on
 	// waits in order behind a decision that is stuck.
 	overtakeAfter = 250 * time.Millisecond
-	// drainPatience is how long requests in flight have once the client has closed its output.
-	drainPatience = 10 * time.Second
 	// lastWords is how long the proxy stays to tell a client that the server has gone.
 	lastWords = time.Second
 )
@@ -35,7 +33,11 @@ func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) err
 	defer p.warnings.flush()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	c := &stdioClient{out: lineWriter{w: out}, gone: stop, room: semaphore.NewWeighted(int64(2 * p.maxMessage()))}
+	go p.keepRefreshing(ctx)
+	c := &stdioClient{
+		in: newLineReader(in, p.maxMessage()), out: lineWriter{w: out}, gone: stop, stuck: stallAlarm{patience: overtakeAfter},
+		queue: make(chan func(), limit.RequestsInFlight), room: semaphore.NewWeighted(int64(2 * p.maxMessage())),
+	}
 	c.session = p.newSession(c, newCatalog())
 	var err error
 	if c.link, err = p.Upstream.dial(c.session); err != nil {
@@ -44,7 +46,7 @@ func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) err
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)
-		c.serve(ctx, in)
+		c.serve(ctx)
 	}()
 	select {
 	case <-ctx.Done():
@@ -67,27 +69,32 @@ func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) err
 	}()
 	await(context.Background(), answered, lastWords)
 	c.link.close()
-	settle(c.session.recording)
+	p.outcomes.settle()
 	return err
 }
 
 // A stdioClient feeds a session from a client's lines, in their order.
+//
+// The goroutine that reads a line also decides and forwards it, which wakes no
+// other. If that gets stuck, another takes over the reading, and queues what must wait.
 type stdioClient struct {
 	session *session
 	link    link
+	in      *lineReader
 	out     lineWriter
 	gone    func()
 	// owed counts the requests whose answers have yet to be written.
 	owed sync.WaitGroup
 
-	// queue holds the messages behind a decision, and room bounds their bytes.
-	queue chan *queued
+	stuck stallAlarm
+	// queue holds the work behind a stuck message, and room bounds its bytes.
+	queue chan func()
 	room  *semaphore.Weighted
-	last  *queued
+	// last is the latest message that had to wait.
+	last *delayed
 }
 
-type queued struct {
-	*exchange
+type delayed struct {
 	since time.Time
 	done  chan struct{}
 }
@@ -112,28 +119,56 @@ type nowhere struct{}
 func (nowhere) send([]byte, bool) {}
 
 // serve returns when the client's input has ended and been answered.
-func (c *stdioClient) serve(ctx context.Context, in io.Reader) {
-	c.queue = make(chan *queued, limit.RequestsInFlight)
-	var worker sync.WaitGroup
-	worker.Go(func() {
-		for q := range c.queue {
-			c.forward(ctx, q.exchange)
-			c.room.Release(int64(len(q.raw)))
-			close(q.done)
+func (c *stdioClient) serve(ctx context.Context) {
+	go c.read(ctx)
+	for work := range c.queue {
+		work()
+	}
+	c.session.hangUp(c.link)
+	c.owed.Wait() // each request's watchdog bounds this
+}
+
+// read takes the client's lines until they end, or another goroutine has taken over.
+func (c *stdioClient) read(ctx context.Context) {
+	for next, ok := c.in.next(); ok && ctx.Err() == nil; next, ok = c.in.next() {
+		x := c.receive(ctx, next)
+		switch {
+		case x == nil:
+		case c.last == nil || closed(c.last.done):
+			if !c.forwardFirst(ctx, x) {
+				return
+			}
+		case !x.gated() && c.mayOvertake(ctx, x):
+			c.forward(ctx, x)
+		case c.room.Acquire(ctx, int64(len(x.raw))) == nil:
+			done := make(chan struct{})
+			c.last = &delayed{time.Now(), done}
+			c.queue <- func() {
+				c.forward(ctx, x)
+				c.room.Release(int64(len(x.raw)))
+				close(done)
+			}
 		}
-	})
-	if err := readLines(in, c.session.maxMessage(), func(next line) { c.receive(ctx, next) }); err != nil {
+	}
+	if err := c.in.err; err != nil && !errors.Is(err, io.EOF) {
 		c.session.warn("cannot read from the client", "error", err)
 	}
 	close(c.queue)
-	worker.Wait()
-	settle(&c.owed)
 }
 
-func (c *stdioClient) receive(ctx context.Context, next line) {
-	if ctx.Err() != nil {
-		return
-	}
+// forwardFirst forwards a message that has none before it, and reports whether the caller is still the reader.
+func (c *stdioClient) forwardFirst(ctx context.Context, x *exchange) bool {
+	first := &delayed{time.Now(), make(chan struct{})}
+	defer close(first.done)
+	return !c.stuck.during(func() { c.forward(ctx, x) }, func() {
+		c.last = first
+		c.queue <- func() { <-first.done }
+		c.read(ctx)
+	})
+}
+
+// receive returns a line's exchange, or nil if the line has been refused.
+func (c *stdioClient) receive(ctx context.Context, next line) *exchange {
 	m, objection := parseFromClient(next.data)
 	if next.tooLong {
 		objection = reason.LimitExceeded.Errorf("the message is over the limit of %d bytes (see --max-message)", c.session.maxMessage())
@@ -148,23 +183,14 @@ func (c *stdioClient) receive(ctx context.Context, next line) {
 		x.sink = owedSink{c}
 	}
 	if !c.session.accept(ctx, x, objection) {
-		return
+		return nil
 	}
-	if !x.gated() && c.mayGoNow(ctx, x) {
-		c.forward(ctx, x)
-	} else if c.room.Acquire(ctx, int64(len(x.raw))) == nil {
-		c.last = &queued{x, time.Now(), make(chan struct{})}
-		c.queue <- c.last
-	}
+	return x
 }
 
-// mayGoNow reports whether an ungated message need not join the queue. The
+// mayOvertake reports whether an ungated message need not join the queue. The
 // queue may be waiting for the server, and the server for this very message.
-func (c *stdioClient) mayGoNow(ctx context.Context, x *exchange) bool {
-	if c.last == nil || closed(c.last.done) {
-		c.last = nil
-		return true
-	}
+func (c *stdioClient) mayOvertake(ctx context.Context, x *exchange) bool {
 	switch x.method {
 	case "", "ping", "notifications/progress":
 	case "notifications/cancelled":

@@ -94,6 +94,8 @@ func (s *stream) close() {
 	s.end()
 }
 
+func (s *stream) ended() bool { return closed(s.done) }
+
 func (s *stream) end() {
 	if !closed(s.done) {
 		close(s.done)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/remit/remit/internal/engine"
 	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/quote"
 )
@@ -39,13 +38,39 @@ func (s *session) fromServer(data []byte, from link, via sink) error {
 		via.send(out, false)
 	case x != nil:
 		x.sink.send(out, false)
-	case s.client != nil:
-		s.client.send(out, false)
-	case m.isRequest():
+	case m.isRequest() && (s.client == nil || s.shared):
 		s.answered(m.id)
 		go func() { _ = from.send(standIn(m), nil) }() // a broken link reports itself
+	case s.client != nil:
+		s.client.send(out, false)
+	}
+	if m.isRequest() {
+		s.dismissAsked(from)
+	} else if x != nil && acceptsToolChanges(m) {
+		s.tell(x.sink, object{}.with(subscriptionKey, x.id), x.ended)
 	}
 	return nil
+}
+
+// hangUp notes that the client can say no more, so that no call waits for it.
+func (s *session) hangUp(server link) {
+	s.mu.Lock()
+	s.mute = true
+	s.mu.Unlock()
+	s.dismissAsked(server)
+}
+
+// dismissAsked answers the server's requests, if the client no longer can.
+func (s *session) dismissAsked(server link) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.mute {
+		return
+	}
+	for _, id := range s.asked {
+		go func() { _ = server.send(errorReply(id, codeInternal, "the client can no longer answer"), nil) }()
+	}
+	clear(s.asked)
 }
 
 // standIn answers a server's request when there is no client to ask.
@@ -107,18 +132,18 @@ func (s *session) relayResponse(m *message, via sink) {
 	switch {
 	case x.method == "tools/list" && !x.own:
 		out = s.relayListing(context.Background(), x, out)
+	case x.method == "initialize" && !x.own:
+		promised := promisesChanges(m)
+		if s.refresher.promised.Store(promised); promised && s.client != nil {
+			defer s.tell(s.client, object{}, s.done)
+		}
 	case x.alias != nil && out.child("result").child("_meta").has(subscriptionKey):
 		out = out.set(x.id, "result", "_meta", subscriptionKey)
 	}
-	if x.decision == nil {
-		via.send(out.raw, true)
-	} else if result := outcome(m); result.Status == engine.StatusInputRequired {
-		s.record(x, result) // the retry may follow at once, and must find its continuation
-		via.send(out.raw, true)
-	} else {
-		via.send(out.raw, true)
-		go s.record(x, result)
+	if x.decision != nil {
+		s.record(x, outcome(m))
 	}
+	via.send(out.raw, true)
 }
 
 // relayStray drops an answer that nobody waits for, except an error that names
@@ -134,29 +159,23 @@ func (s *session) relayStray(m *message, via sink) {
 	}
 }
 
-func outcome(m *message) engine.Result {
-	switch result := m.child("result"); {
-	case result.raw == nil || result.get("isError").Kind() == 't':
-		return engine.Result{Status: engine.StatusError}
-	case result.text("resultType") == "input_required":
-		return engine.Result{Status: engine.StatusInputRequired, Continuation: result.text("requestState")}
-	}
-	return engine.Result{Status: engine.StatusOK}
-}
-
 // watch notes what a server's request or notification means for the session.
 // It returns the message for the client, and the request that it belongs to, if known.
 func (s *session) watch(m *message) ([]byte, *exchange) {
-	if m.method == "notifications/tools/list_changed" {
+	if m.method == toolsChanged {
 		s.catalog.invalidate()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case m.isRequest() && m.method != "ping" && len(s.asked) < limit.RequestsInFlight:
-		s.asked[echoKey(m.id)] = struct{}{}
+	case m.isRequest() && m.method != "ping" && len(m.id) < outlineBytes && len(s.asked) < limit.RequestsInFlight:
+		s.asked[echoKey(m.id)] = bytes.Clone(m.id)
 	case m.method == "notifications/cancelled":
-		s.answeredLocked(m.params.get("requestId"))
+		id := m.params.get("requestId")
+		if x := s.byServer[echoKey(id)]; !s.answeredLocked(id) && x != nil && x.forwarded && x.method == "subscriptions/listen" {
+			time.AfterFunc(lastWords, func() { s.cancel(x) }) // the server has ended it, and may add an answer
+			return x.unaliased(m, "requestId"), x
+		}
 	case m.method == "notifications/progress":
 		x := s.byToken[exactKey(m.params.get("progressToken"))]
 		if x == nil {
@@ -169,13 +188,26 @@ func (s *session) watch(m *message) ([]byte, *exchange) {
 		return m.raw, x
 	}
 	if id := m.meta.get(subscriptionKey); id != nil {
-		x := s.byServer[echoKey(id)]
-		if x != nil && x.alias != nil {
-			return m.set(x.id, "params", "_meta", subscriptionKey).raw, x
+		if x := s.byServer[echoKey(id)]; x != nil {
+			return x.unaliased(m), x
 		}
-		return m.raw, x
 	}
 	return m.raw, nil
+}
+
+// unaliased returns a notification about the subscription x with the client's own id, also in the named params.
+func (x *exchange) unaliased(m *message, names ...string) []byte {
+	if x.alias == nil {
+		return m.raw
+	}
+	params := m.params
+	for _, name := range names {
+		params = params.with(name, x.id)
+	}
+	if m.meta.has(subscriptionKey) {
+		params = params.set(x.id, "_meta", subscriptionKey)
+	}
+	return m.withParams(params).raw
 }
 
 // answered notes that the server no longer waits on one of its requests, and reports whether it did.

@@ -42,7 +42,7 @@ principals:
       docs__search: {}
       "mcp:resources/read": {uri: "file:///docs/a"}
       "mcp:docs__prompts/get": {}
-      "mcp:subscriptions/listen": {}
+      "mcp:subscriptions/listen": {resourceSubscriptions: {each: ["file:///docs/a", "file:///docs/b"]}}
 `
 
 // A world is a scripted client and server with a real proxy and gate between them.
@@ -60,6 +60,8 @@ type world struct {
 	session      atomic.Pointer[string]
 	serverHeader atomic.Pointer[http.Header]
 	hangUps      atomic.Int32
+	// offersStream makes an HTTP server answer GET with a stream, on which it says nothing.
+	offersStream bool
 }
 
 // A route is a pairing of transports.
@@ -140,7 +142,7 @@ func (w *world) pin(descriptors ...string) {
 	}
 	lock, err := pin.Lock{w.proxy.Name: tools}.Marshal()
 	w.must(err)
-	w.write("remit.lock", lock)
+	w.replace("remit.lock", string(lock))
 }
 
 // connect starts the proxy.

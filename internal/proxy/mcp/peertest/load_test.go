@@ -19,8 +19,13 @@ import (
 	"github.com/remit/remit/token"
 )
 
-// TestMain lets the test binary be the no-op relay, which copies lines and reads none.
+// TestMain lets the test binary be the no-op relay, which copies lines and reads none,
+// or a server that does nothing but answer.
 func TestMain(m *testing.M) {
+	if len(os.Args) == 2 && os.Args[1] == "echo" {
+		echo()
+		os.Exit(0)
+	}
 	if len(os.Args) > 2 && os.Args[1] == "relay" {
 		server := exec.Command(os.Args[2], os.Args[3:]...)
 		// Hiding the files' types makes every byte pass through this process.
@@ -31,6 +36,16 @@ func TestMain(m *testing.M) {
 		os.Exit(0)
 	}
 	os.Exit(m.Run())
+}
+
+// echo answers each request of a caller with its own params.
+func echo() {
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		head, rest, _ := bytes.Cut(lines.Bytes(), []byte(`,"method":`))
+		if _, params, isRequest := bytes.Cut(rest, []byte(`"params":`)); isRequest {
+			fmt.Printf(`%s,"result":%s`+"\n", head, params)
+		}
+	}
 }
 
 // A caller makes one call at a time of a stdio server.
@@ -75,8 +90,8 @@ func (c *caller) ask(method, params string) time.Duration {
 }
 
 // BenchmarkRoundTrip takes turns between the paths, so that load on the machine
-// falls on each alike. As a gate, remit verifies and records each call, which the
-// client signs beforehand. As a signer it makes the proof too.
+// falls on each alike. Enforcing, remit verifies and records each call, which the
+// client has signed beforehand. Signing, it makes the proof too.
 func BenchmarkRoundTrip(b *testing.B) {
 	served := gate{b, b.TempDir()}
 	served.write("a.txt", "hello")
@@ -84,27 +99,28 @@ func BenchmarkRoundTrip(b *testing.B) {
 		name, tool, arguments string
 		command               []string
 	}{
-		{"server-filesystem", "read_text_file", fmt.Sprintf(`{"path":%q}`, served.dir+"/a.txt"), []string{"mcp-server-filesystem", served.dir}},
-		{"server-everything", "echo", `{"message":"hello"}`, []string{"mcp-server-everything"}},
+		{"server-filesystem", "read_text_file", fmt.Sprintf(`{"path":%q}`, served.dir+"/a.txt"), []string{testenv.Program(b, "mcp-server-filesystem"), served.dir}},
+		{"server-everything", "echo", `{"message":"hello"}`, []string{testenv.Program(b, "mcp-server-everything")}},
+		{"minimal-echo", "echo", `{"message":"hello"}`, []string{os.Args[0], "echo"}},
 	} {
 		b.Run(server.name, func(b *testing.B) {
-			command := slices.Concat([]string{testenv.Program(b, server.command[0])}, server.command[1:])
+			command := server.command
 			g := newGate(b, inMemory, fmt.Sprintf(`echo: {message: "*"}, read_text_file: {path: {under: %q}}`, served.dir))
 			bare := fmt.Sprintf(`{"name":%q,"arguments":%s`, server.tool, server.arguments)
 			plain, present := func() string { return bare + "}" }, g.presenter(server.tool, server.arguments)
 			paths := []path{
 				{"direct", newCaller(b, testenv.Command(b, command[0], command[1:]...)), plain},
 				{"relay", newCaller(b, testenv.Command(b, os.Args[0], slices.Concat([]string{"relay"}, command)...)), plain},
-				{"gate", newCaller(b, g.command(slices.Concat([]string{"proxy", "mcp", "--"}, command)...)),
+				{"enforcing", newCaller(b, g.command(slices.Concat([]string{"proxy", "mcp", "--"}, command)...)),
 					func() string { return fmt.Sprintf(`%s,"_meta":{%q:%s}}`, bare, mcp.PresentationKey, present()) }},
-				{"signer", newCaller(b, g.command(slices.Concat(signing, []string{"--"}, command)...)), plain},
+				{"signing", newCaller(b, g.command(slices.Concat(signing, []string{"--"}, command)...)), plain},
 			}
 			p50 := medians(b, paths)
 			for name, value := range p50 {
 				b.ReportMetric(value, name+"-p50-µs")
 			}
-			b.ReportMetric(p50["gate"]/p50["relay"], "gate/relay")
-			b.ReportMetric(p50["signer"]/p50["relay"], "signer/relay")
+			b.ReportMetric(p50["enforcing"]/p50["relay"], "enforcing/relay")
+			b.ReportMetric(p50["signing"]/p50["relay"], "signing/relay")
 			b.ReportMetric(0, "ns/op")
 		})
 	}
@@ -123,8 +139,13 @@ func medians(b *testing.B, paths []path) map[string]float64 {
 	times := map[string][]time.Duration{}
 	round := func() {
 		for _, p := range paths {
-			for range run {
-				times[p.name] = append(times[p.name], p.caller.ask("tools/call", p.params()))
+			// With all of a run's params made first, every path has the same pause between calls: none.
+			var calls [run]string
+			for i := range calls {
+				calls[i] = p.params()
+			}
+			for _, params := range calls {
+				times[p.name] = append(times[p.name], p.caller.ask("tools/call", params))
 			}
 		}
 	}
