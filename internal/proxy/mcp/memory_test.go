@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"testing"
@@ -26,7 +27,8 @@ func (w *world) pipedSession() (call func() bool) {
 	w.serve(func(ctx context.Context) error { return proxy.ServeStdio(ctx, in, out) })
 	go func() {
 		for lines := bufio.NewScanner(requests); lines.Scan(); {
-			fmt.Fprintln(answers, response(member(lines.Text(), "id"), "{}"))
+			head, _, _ := strings.Cut(lines.Text(), `"method"`)
+			fmt.Fprintln(answers, head+`"result":{}}`)
 		}
 	}()
 	replies, id := bufio.NewScanner(fromProxy), 0
@@ -44,6 +46,7 @@ func TestMemoryStaysFlat(t *testing.T) {
 		t.Skip("100,000 durable calls are slow; set REMIT_TEST_STRICT")
 	}
 	const sessions, calls = 50, 100_000
+	defer debug.SetGCPercent(debug.SetGCPercent(800)) // only what survives a collection is measured
 	w := newWorldWithStore(t, false, "")
 	var callers []func() bool
 	for range sessions {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -90,6 +91,8 @@ type session struct {
 	// shared is set when many stateless clients use one server process, so
 	// that their ids and progress tokens may collide.
 	shared bool
+	// spoken is set once the server has written a message.
+	spoken atomic.Bool
 	// done is closed when the session has ended, and cause says why.
 	done  chan struct{}
 	cause error

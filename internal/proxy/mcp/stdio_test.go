@@ -44,6 +44,18 @@ func TestCallsInFlightHaveTheOrdinaryTimeoutAfterInputEnds(t *testing.T) {
 	})
 }
 
+func TestABannerLeavesTimeForASlowStart(t *testing.T) {
+	inBubble(t, func(w *world, _ func()) {
+		w.toServer(call(1, "echo", "{}"))
+		w.server.say("installing…")
+		time.Sleep(25 * time.Second)
+		w.toClient(response(1, "{}"))
+		w.toServer(call(2, "echo", "{}"))
+		w.server.say("Traceback")
+		w.client.getsPart(`"id":2`, "no answer for 10s")
+	})
+}
+
 func TestAServerDoesNotWaitForAClientWhoseInputHasEnded(t *testing.T) {
 	inBubble(t, func(w *world, hangUp func()) {
 		w.toServer(call(1, "echo", "{}"))

@@ -28,7 +28,7 @@ func (s *session) fromServer(data []byte, from link, via sink) error {
 		}
 		return err
 	}
-	if m.isResponse() {
+	if s.spoken.Store(true); m.isResponse() {
 		s.relayResponse(m, via)
 		return nil
 	}

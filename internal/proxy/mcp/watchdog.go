@@ -6,8 +6,9 @@ import (
 )
 
 // After output that is not a message, a request in flight may have had its
-// answer garbled, so it gets only this long to show otherwise. The handshake
-// gets longer, because launchers print banners before a slow start.
+// answer garbled, so it gets only this long to show otherwise. The handshake,
+// and any request to a server that has yet to speak, gets longer, because
+// launchers print banners before a slow start.
 const (
 	garbledPatience   = 10 * time.Second
 	handshakePatience = 30 * time.Second
@@ -30,7 +31,7 @@ func (m *message) patient() bool {
 // patience returns how long x may go without news, or 0 for ever.
 func (s *session) patience(x *exchange) time.Duration {
 	short := garbledPatience
-	if x.method == "initialize" || x.method == "server/discover" {
+	if x.method == "initialize" || x.method == "server/discover" || !s.spoken.Load() {
 		short = handshakePatience
 	}
 	switch {

@@ -42,7 +42,7 @@ principals:
       docs__search: {}
       "mcp:resources/read": {uri: "file:///docs/a"}
       "mcp:docs__prompts/get": {}
-      "mcp:subscriptions/listen": {resourceSubscriptions: {each: ["file:///docs/a", "file:///docs/b"]}}
+      "mcp:subscriptions/listen": {resourceSubscriptions: {each: {under: "file:///docs"}}}
 `
 
 // A world is a scripted client and server with a real proxy and gate between them.

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -40,6 +41,7 @@ func TestConformanceIsTheSameThroughTheProxy(t *testing.T) {
 	for revision, scenarios := range map[string]int{"2025-11-25": 30, "2026-07-28": 37} {
 		t.Run(revision, func(t *testing.T) {
 			t.Parallel()
+			testenv.Program(t, "conformance") // a skip must come from this goroutine
 			url := everythingOverHTTP(t, revision == "2026-07-28")
 			descriptors, err := mcp.ListTools(t.Context(), mcp.Upstream{URL: url})
 			must(t, err)
@@ -54,22 +56,26 @@ func TestConformanceIsTheSameThroughTheProxy(t *testing.T) {
 			lock, err := pin.Lock{"": pins}.Marshal()
 			must(t, err)
 
-			direct := conformance(t, url, revision)
-			if len(direct) != scenarios || strings.Contains(strings.Join(direct, ""), "✗") {
-				t.Fatalf("directly, want %d passes:\n%s", scenarios, strings.Join(direct, "\n"))
-			}
+			// Much of a run is waiting, so the three go side by side.
+			direct := sync.OnceValue(func() []string { return conformance(t, url, revision) })
+			var runs sync.WaitGroup
+			defer runs.Wait()
 			for name, server := range map[string][]string{
 				"HTTP server":  {"--upstream", everythingOverHTTP(t, revision == "2026-07-28")},
 				"stdio server": {"--", testenv.Program(t, "everything-server")},
 			} {
-				t.Run(name, func(t *testing.T) {
-					g := newGate(t, onDisk, grants)
-					g.write("remit.lock", string(lock))
-					proxied := conformance(t, g.listen(slices.Concat(signing, []string{"--listen", "0"}, server)...), revision)
-					if diff := cmp.Diff(direct, proxied); diff != "" {
-						t.Errorf("-direct +proxied\n%s", diff)
+				g := newGate(t, onDisk, grants)
+				g.write("remit.lock", string(lock))
+				gated := g.listen(slices.Concat(signing, []string{"--listen", "0"}, server)...)
+				runs.Go(func() {
+					proxied := conformance(t, gated, revision)
+					if diff := cmp.Diff(direct(), proxied); diff != "" {
+						t.Errorf("%s: -direct +proxied\n%s", name, diff)
 					}
 				})
+			}
+			if got := direct(); len(got) != scenarios || strings.Contains(strings.Join(got, ""), "✗") {
+				t.Errorf("directly, want %d passes:\n%s", scenarios, strings.Join(got, "\n"))
 			}
 		})
 	}
