@@ -104,6 +104,15 @@ func ReadBody(w http.ResponseWriter, r *http.Request, maxBytes int) ([]byte, *Bo
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); !tooLarge {
 			return nil, &BodyError{http.StatusBadRequest, "reading the body: " + err.Error()}
 		}
+	} else {
+		lingerAfter(w)
 	}
 	return nil, &BodyError{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over the limit of %d bytes", maxBytes)}
+}
+
+// lingerAfter has net/http pause before it closes a connection with unread data,
+// since the reset could cost the client its answer. Only a MaxBytesReader that
+// reaches its limit can ask for that.
+func lingerAfter(w http.ResponseWriter) {
+	_, _ = io.ReadAll(http.MaxBytesReader(w, io.NopCloser(strings.NewReader(" ")), 0))
 }
