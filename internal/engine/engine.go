@@ -107,11 +107,5 @@ func (e *Engine) State() *state.State { return e.state }
 // Ready reports whether the store can be reached.
 func (e *Engine) Ready(ctx context.Context) error { return e.state.Ping(ctx) }
 
-// NeedsListing reports whether a tool call must come with Observed.Listed.
-func (e *Engine) NeedsListing() bool {
-	inForce := e.Config()
-	return inForce.Lock != nil || len(inForce.Deployments) > 0
-}
-
 // Now returns the time by the gate's clock.
 func (e *Engine) Now() time.Time { return e.now() }

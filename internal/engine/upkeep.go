@@ -3,9 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/remit/remit/internal/evidence"
@@ -60,17 +58,4 @@ func (e *Engine) seal(ctx context.Context) error {
 func (e *Engine) prune(ctx context.Context) error {
 	_, err := e.state.Prune(ctx)
 	return errors.Join(err, e.ReleaseLapsed(ctx))
-}
-
-// An outageLog reports the store's failures without a line for every refused call.
-type outageLog struct{ lastUnix atomic.Int64 }
-
-func (o *outageLog) report(log *slog.Logger, err error) {
-	const quietSeconds = 10
-	if err == nil || errors.Is(err, context.Canceled) {
-		return
-	}
-	if now, last := time.Now().Unix(), o.lastUnix.Load(); (now-last >= quietSeconds || now < last) && o.lastUnix.CompareAndSwap(last, now) {
-		log.Error("the store failed; calls are refused until it recovers", "error", err)
-	}
 }

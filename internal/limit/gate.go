@@ -24,10 +24,10 @@ const (
 	// KeptTextBytes is the length of a message or note in a log entry.
 	KeptTextBytes = 1024
 
-	// RefusalBurst refusals are stored one by one, and then RefusalsPerSecond;
-	// the rest are counted. Each root has this allowance, and all refusals
-	// without a verified proof share one more.
-	RefusalBurst      = 1000
+	// RefusalBurst is the allowance of refusals that are stored one by one; the
+	// rest are counted. Each root has one, and all refusals without a verified proof share another.
+	RefusalBurst = 1000
+	// RefusalsPerSecond is the rate at which an allowance comes back.
 	RefusalsPerSecond = 10
 	// RefusalRoots is how many roots have their own allowance at once.
 	RefusalRoots = 4096
@@ -51,9 +51,10 @@ const (
 	SampleAge = 7 * 24 * time.Hour
 	// SampledTools is how many pairs of principal and tool have samples.
 	SampledTools = 1024
-	// SampledArguments is how many arguments of a tool are sampled, each with
-	// up to SampledValues values of up to SampledValueBytes.
-	SampledArguments  = 32
-	SampledValues     = 8
+	// SampledArguments is how many arguments of a tool are sampled.
+	SampledArguments = 32
+	// SampledValues is how many distinct values of an argument are kept.
+	SampledValues = 8
+	// SampledValueBytes is the size of a value that is kept.
 	SampledValueBytes = 256
 )

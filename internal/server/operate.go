@@ -13,13 +13,13 @@ import (
 
 	"github.com/remit/remit/internal/admin"
 	"github.com/remit/remit/internal/canon"
+	"github.com/remit/remit/internal/engine"
 	"github.com/remit/remit/internal/evidence"
 	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/payment"
 	"github.com/remit/remit/internal/quorum"
 	"github.com/remit/remit/internal/quote"
 	"github.com/remit/remit/internal/state"
-	"github.com/remit/remit/internal/store"
 	"github.com/remit/remit/reason"
 )
 
@@ -55,15 +55,9 @@ func (s *Server) faultOf(err error) *fault {
 	if f, ok := errors.AsType[*fault](err); ok {
 		return f
 	}
-	for _, outage := range []error{store.ErrUnavailable, store.ErrNewerSchema, context.Canceled, context.DeadlineExceeded} {
-		if errors.Is(err, outage) {
-			s.failures.warn(s.log, "the store failed a request", "error", err)
-			message := "the store is unavailable, and nothing was changed"
-			if errors.Is(err, store.ErrUncertain) {
-				message = "the store failed while committing, so the change may or may not have been made"
-			}
-			return &fault{http.StatusServiceUnavailable, reason.StoreUnavailable, message}
-		}
+	if outage := engine.Outage(err); outage != nil {
+		s.failures.warn(s.log, "the store failed a request", "error", err)
+		return &fault{http.StatusServiceUnavailable, outage.Reason, outage.Message}
 	}
 	return &fault{http.StatusBadRequest, reason.Of(err), err.Error()}
 }

@@ -177,7 +177,7 @@ func (p *Proxy) inForce() *config.Policy {
 	return p.Engine.Config()
 }
 
-// needsListing is Engine.NeedsListing, for a policy that has been looked up already.
+// needsListing reports whether a tool call must come with its listing, because the policy pins tools.
 func needsListing(inForce *config.Policy) bool {
 	return inForce != nil && (inForce.Lock != nil || len(inForce.Deployments) > 0)
 }
