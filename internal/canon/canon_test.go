@@ -39,7 +39,8 @@ func TestANumberIsNeverRounded(t *testing.T) {
 func TestCheckNames(t *testing.T) {
 	for object, distinct := range map[string]bool{
 		`{"name":1,"names":{"a":1,"A":2}}`: true,
-		`{"name":1,"Name":2}`:              false, `{"s":1,"ſ":2}`: false, `{"k":1,"\u212a":2}`: false, `{"id":1,"İd":2}`: false,
+		`{"A":{"b":1},"a":2}`:              false, `{"0":[1,2],"A":1,"a":2}`: false, `{}`: true,
+		`{"name":1,"Name":2}`: false, `{"s":1,"ſ":2}`: false, `{"k":1,"\u212a":2}`: false, `{"id":1,"İd":2}`: false,
 		`{"name\u0000":1}`: false, `[]`: false, `{"a"`: false,
 	} {
 		if err := CheckNames([]byte(object)); (err == nil) != distinct {

@@ -13,6 +13,9 @@ import (
 // CheckNames refuses an object whose own member names a lenient reader could
 // confuse: two that differ only by case, or one that holds NUL, where C stops.
 func CheckNames(object []byte) error {
+	if hasPlainNames(object) {
+		return nil
+	}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(object))
 	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
 		return errors.New("not a JSON object")

@@ -17,7 +17,7 @@ func (e *Engine) RunAheadOfStore(by time.Duration) {
 func TestARepeatedTransactionMetersItsRefusalOnce(t *testing.T) {
 	meter, now, stored := newRefusalMeter(), time.Now(), 0
 	for range limit.RefusalBurst + 1 {
-		c := &call{now: now}
+		c := &call{engine: &Engine{now: func() time.Time { return now }}, now: now}
 		meter.admit(c, reason.Paused)
 		if meter.admit(c, reason.Paused) {
 			stored++

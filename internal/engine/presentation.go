@@ -21,10 +21,11 @@ func (c *call) wellFormed() error {
 	case c.request.Args.Kind() != '{':
 		return reason.RequestMalformed.Errorf("the arguments must be a JSON object")
 	}
-	if err := canon.Check(c.request.Args); err != nil {
+	// What has a canonical form is strict, and that form is the quickest to check.
+	if err := canon.Check(c.arguments()); err != nil {
 		return reason.RequestMalformed.Errorf("the arguments are not strict JSON: %s", quote.Short(err.Error()))
 	}
-	if err := canon.CheckNames(c.request.Args); err != nil {
+	if err := canon.CheckNames(c.arguments()); err != nil {
 		return reason.ArgumentAmbiguous.Errorf("%s: %v", quote.Name(c.request.Tool), err)
 	}
 	return nil

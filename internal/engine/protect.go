@@ -21,6 +21,9 @@ import (
 // Nothing marks an argument as a path, so every string is tried as one.
 func (c *call) sparesProtectedFiles() error {
 	guard := c.engine.pathGuard(c.policy)
+	if len(guard.bases) == 0 && !bytes.ContainsAny(c.request.Args, `/\~%`) {
+		return nil // no string can be read as an absolute path
+	}
 	// Listing a directory above the files is harmless. Moving it is not.
 	mayWrite := c.seen.Listed == nil || !c.seen.Listed.ReadOnly
 	var links disk
