@@ -16,6 +16,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/remit/remit/internal/testenv"
 )
 
 // An apiDocument holds every reply that any test receives against openapi.yaml.
@@ -173,4 +175,33 @@ func TestDocumentCheckCanFail(t *testing.T) {
 			t.Errorf("a wrong %s passed", name)
 		}
 	}
+}
+
+// The handlers are held to the document, so its members stand for theirs.
+func TestRoutesAndMembersAreKept(t *testing.T) {
+	var offered []string
+	for _, route := range routes {
+		offered = append(offered, route.pattern)
+	}
+	var members func(path string, schema any)
+	members = func(path string, schema any) {
+		switch schema := schema.(type) {
+		case []any:
+			for _, alternative := range schema {
+				members(path, alternative)
+			}
+		case object:
+			properties, _ := schema["properties"].(object)
+			for name, property := range properties {
+				offered = append(offered, path+"."+name)
+				members(path+"."+name, property)
+			}
+			members(path, []any{schema["items"], schema["allOf"], schema["oneOf"], schema["anyOf"]})
+		}
+	}
+	d := document()
+	for name, schema := range d.at(d.root, "components", "schemas") {
+		members("member "+name, schema)
+	}
+	testenv.Promised(t, "http.txt", offered)
 }
