@@ -93,6 +93,8 @@ type session struct {
 	shared bool
 	// spoken is set once the server has written a message.
 	spoken atomic.Bool
+	// cleared is closed after done, once every request in flight has been told.
+	cleared chan struct{}
 	// done is closed when the session has ended, and cause says why.
 	done  chan struct{}
 	cause error
@@ -114,7 +116,7 @@ type session struct {
 func (p *Proxy) newSession(client sink, tools *catalog) *session {
 	unanswered, _ := simplelru.NewLRU[string, bool](limit.AbandonedRequests, nil) // fails only for a size below 1
 	return &session{
-		Proxy: p, catalog: tools, client: client, done: make(chan struct{}), unanswered: unanswered,
+		Proxy: p, catalog: tools, client: client, done: make(chan struct{}), cleared: make(chan struct{}), unanswered: unanswered,
 		byClient: map[string]*exchange{}, byServer: map[string]*exchange{}, byToken: map[string]*exchange{}, asked: map[string]jsontext.Value{},
 	}
 }
@@ -325,5 +327,6 @@ func (s *session) close(cause error) {
 		for _, x := range s.inFlight() {
 			s.fail(x, cause)
 		}
+		close(s.cleared)
 	}
 }

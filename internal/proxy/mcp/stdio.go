@@ -62,12 +62,8 @@ func (p *Proxy) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) err
 	}
 	// A client that has stopped reading must not keep the server alive.
 	stop()
-	answered := make(chan struct{})
-	go func() {
-		defer close(answered)
-		c.session.close(errStopped)
-	}()
-	await(context.Background(), answered, lastWords)
+	go c.session.close(errStopped)
+	await(context.Background(), c.session.cleared, lastWords)
 	c.link.close()
 	p.outcomes.settle()
 	return err
