@@ -3,7 +3,6 @@ package abp_test
 import (
 	"bytes"
 	"cmp"
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,12 +13,8 @@ import (
 	"github.com/remit/remit/internal/abp"
 	"github.com/remit/remit/internal/abp/sample"
 	"github.com/remit/remit/internal/abp/wire"
+	"github.com/remit/remit/internal/testenv/property"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "7")
-	m.Run()
-}
 
 func TestScan(t *testing.T) {
 	for _, forbidden := range []string{
@@ -171,7 +166,7 @@ func within(name string, value, limit any) bool {
 }
 
 func TestAlgebraLaws(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		a, b, c := someBounds.Draw(t, "a"), someBounds.Draw(t, "b"), someBounds.Draw(t, "c")
 		meet := func(x, y abp.Bounds) abp.Bounds {
 			met, _, _ := abp.Intersect(x, y, y, true)
@@ -210,7 +205,7 @@ func TestAlgebraLaws(t *testing.T) {
 func TestUnknownOptionalExtensionRoundTrips(t *testing.T) {
 	word := rapid.StringOfN(rapid.RuneFrom([]rune("az\"\\\x00é\uff3a\U00010000")), 0, 6, -1)
 	body := rapid.MapOf(word, rapid.OneOf(word.AsAny(), rapid.Float64().AsAny(), rapid.SliceOf(rapid.Bool().AsAny()).AsAny()))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		data := sample.Bytes(sample.Set(sample.Blueprint(), body.Draw(t, "body"), "extensions", "optional", "org.example.any/thing"))
 		decoded, err := abp.Blueprint.Decode(data, wire.Maximum, abp.Support{})
 		if err != nil || !bytes.Equal(wire.Canonical(decoded), data) {

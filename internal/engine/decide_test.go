@@ -20,6 +20,7 @@ import (
 	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/state"
 	"github.com/remit/remit/internal/store"
+	"github.com/remit/remit/internal/testenv/property"
 	"github.com/remit/remit/reason"
 	"github.com/remit/remit/token"
 )
@@ -127,7 +128,7 @@ func TestNoSingleByteChangeToARequestIsAllowed(t *testing.T) {
 	site, gate := open(t, granted+"store: memory\n")
 	agent := site.Root(comments).Delegate("")
 	gate.Expect("", agent.Call("add_comment", inScope))
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		line, err := json.Marshal(agent.Call("add_comment", inScope))
 		must(t, err)
 		line[rapid.IntRange(0, len(line)-1).Draw(rt, "at")] ^= rapid.ByteRange(1, 255).Draw(rt, "by")

@@ -1,9 +1,7 @@
 package payment
 
 import (
-	"flag"
 	"math/big"
-	"os"
 	"reflect"
 	"slices"
 	"testing"
@@ -13,17 +11,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/remit/remit/internal/limit"
+	"github.com/remit/remit/internal/testenv/property"
 )
 
 // These are bounded checks, not proofs. The seventh invariant, that a quorum
 // needs distinct members, is checked in package quorum.
-
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "7"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 // A history is the exact account, with nothing joined and no sum that can overflow.
 type history []Reservation
@@ -179,7 +171,7 @@ func TestInvariantsOverTime(t *testing.T) {
 	steps := []time.Duration{0, 1, time.Second, time.Second, time.Minute, time.Minute, 7 * time.Minute, -time.Minute}
 	leaps := []time.Duration{time.Hour, 12 * time.Hour, day, -day, week, 40 * day}
 	windows := rapid.SampledFrom([]time.Duration{time.Minute, time.Hour, day, limit.VelocityWindow})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		unit := rapid.SampledFrom([]Amount{1, 1, MaxAmount / 2000}).Draw(t, "unit")
 		most := func(name string) *Amount { return new(unit * Amount(rapid.IntRange(1, 2000).Draw(t, name))) }
 		limits := Limits{new(9 * unit), most("day"), most("week"), &Velocity{*most("velocity"), Duration(windows.Draw(t, "window"))}}

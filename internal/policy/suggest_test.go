@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -11,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/remit/remit/internal/limit"
+	"github.com/remit/remit/internal/testenv/property"
 	"github.com/remit/remit/internal/yamlfile"
 )
 
@@ -137,10 +137,7 @@ func TestDraftKeepsAnyTextAsText(t *testing.T) {
 	text := rapid.Custom(func(t *rapid.T) string {
 		return strings.Join(rapid.SliceOfN(rapid.OneOf(rapid.SampledFrom(awkward), rapid.StringN(1, 3, 12)), 1, 4).Draw(t, "parts"), "")
 	})
-	if err := flag.Set("rapid.seed", "7"); err != nil {
-		t.Fatal(err)
-	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		principal, tool, argument, value := text.Draw(t, "principal"), text.Draw(t, "tool"), text.Draw(t, "argument"), text.Draw(t, "value")
 		call, _ := json.Marshal(map[string]string{argument: value})
 		other, _ := json.Marshal(map[string]string{argument: value + "x"})

@@ -3,9 +3,7 @@ package quorum
 import (
 	"bytes"
 	"crypto/ed25519"
-	"flag"
 	"math/bits"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -16,17 +14,11 @@ import (
 	"github.com/remit/remit/internal/jws"
 	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/sig"
+	"github.com/remit/remit/internal/testenv/property"
 	"github.com/remit/remit/reason"
 )
 
 var now = time.Date(2026, 12, 30, 12, 0, 0, 0, time.UTC)
-
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "7"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -96,7 +88,7 @@ func TestEveryQuorumNeedsDistinctMembers(t *testing.T) {
 func TestLargerQuorumsNeedDistinctMembers(t *testing.T) {
 	motion := approval()
 	keys, signatures := signers(12, motion)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		members := rapid.IntRange(1, 10).Draw(t, "members")
 		group := Group{rapid.IntRange(1, members).Draw(t, "threshold"), keys[:members]}
 		var given []string

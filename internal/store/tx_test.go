@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/remit/remit/internal/store"
+	"github.com/remit/remit/internal/testenv/property"
 )
 
 func testRows(t *testing.T, at *site) {
@@ -80,7 +81,7 @@ func testAnyText(t *testing.T, at *site) {
 
 func TestDifferentPartsNameDifferentRows(t *testing.T) {
 	parts := rapid.SliceOfN(rapid.StringOfN(rapid.SampledFrom([]rune{0, 1, 2, 3, 'a'}), 0, 2, -1), 0, 2)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		seen := map[store.Key][]string{}
 		for _, next := range rapid.SliceOfN(parts, 50, 50).Draw(t, "parts") {
 			key := notes.Key(next...).Key

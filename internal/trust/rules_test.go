@@ -14,6 +14,7 @@ import (
 
 	"github.com/remit/remit/internal/limit"
 	"github.com/remit/remit/internal/sig"
+	"github.com/remit/remit/internal/testenv/property"
 	"github.com/remit/remit/internal/trust"
 	"github.com/remit/remit/reason"
 )
@@ -293,7 +294,7 @@ func TestMadeUpTypesDoNotGrowARecordOrCrowdOutRealOnes(t *testing.T) {
 func TestVerificationNeverExceedsCapture(t *testing.T) {
 	ids, types := rapid.SampledFrom([]trust.Identity{alice, bob, carol}), rapid.SliceOfN(rapid.SampledFrom([]string{"x", "y"}), 1, 3)
 	keys, payloads := rapid.SampledFrom([]string{"alice", "bob", "carol", "mallory"}), rapid.SampledFrom([]string{"p", "q"})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		w := newWorld(t)
 		type shown struct {
 			id                 trust.Identity

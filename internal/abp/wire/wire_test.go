@@ -2,18 +2,14 @@ package wire
 
 import (
 	"bytes"
-	"flag"
 	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
-)
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "7")
-	m.Run()
-}
+	"github.com/remit/remit/internal/testenv/property"
+)
 
 func TestDecodeReportsTheFirstFault(t *testing.T) {
 	tight := Limits{Bytes: 40, Depth: 2, Members: 2, Items: 2, Nodes: 5, String: 2, Key: 2, NumberLexeme: 20}
@@ -106,7 +102,7 @@ func values(depth int) *rapid.Generator[any] {
 }
 
 func TestEncodeDecodeIsAFixedPoint(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		data := Canonical(values(3).Draw(t, "value"))
 		if _, err := DecodeCanonical(data, Maximum); err != nil {
 			t.Fatalf("%s: %v", data, err)
