@@ -20,8 +20,6 @@ import (
 	"github.com/remit/remit/internal/proxy/mcp"
 )
 
-func init() { proxies = append(proxies, newProxyA2A) }
-
 func newProxyA2A() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "a2a --upstream URL --listen ADDR",

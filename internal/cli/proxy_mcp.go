@@ -20,8 +20,6 @@ import (
 	"github.com/remit/remit/internal/proxy/mcp"
 )
 
-func init() { proxies = append(proxies, newProxyMCP) }
-
 func newProxyMCP() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp [flags] (-- SERVER… | --upstream URL)",

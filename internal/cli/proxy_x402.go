@@ -13,8 +13,6 @@ import (
 	"github.com/remit/remit/internal/proxy/x402"
 )
 
-func init() { proxies = append(proxies, newProxyX402) }
-
 func newProxyX402() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "x402 --upstream URL [--listen ADDR]",
