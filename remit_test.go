@@ -3,6 +3,8 @@ package remit_test
 import (
 	"encoding/json"
 	"errors"
+	"log/slog"
+	"strings"
 	"testing"
 
 	"github.com/remit/remit"
@@ -43,5 +45,14 @@ func TestGoTypesSpeakTheWireFormat(t *testing.T) {
 	}
 	if err := gate.Settle(t.Context(), allowed.ID, remit.Succeeded); !errors.Is(err, remit.ErrAlreadySettled) {
 		t.Errorf("settled twice: %v", err)
+	}
+}
+
+func TestWarningsGoToTheGivenLogger(t *testing.T) {
+	site := gatetest.New(t, "store: memory\n")
+	gate := must(remit.Open(t.Context(), site.PolicyFile, remit.WithLogger(slog.New(slog.NewTextHandler(site, nil)))))
+	defer gate.Close()
+	if logged := site.Logged(); !strings.Contains(logged, "the memory store forgets") {
+		t.Errorf("logged %q", logged)
 	}
 }
